@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(cloister VERSION 0.1.0 LANGUAGES C ASM)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CLOISTER_DEPS ${CMAKE_SOURCE_DIR}/build/deps CACHE PATH "What scripts/deps has prepared")
+
+include(cmake/flags.cmake)
+include(cmake/libraries.cmake)
+include(cmake/product.cmake)
+include(cmake/guests.cmake OPTIONAL)
+include(cmake/tests.cmake)

@@ -1,0 +1,38 @@
+# Every target installs what it lacks first: see scripts/deps.
+PYTHON := build/deps/venv/bin/python
+CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
+BUILD := cmake --build build --target
+
+.PHONY: all examples test demo bench lint format clean
+
+all:
+	@scripts/deps product
+	@$(CONFIGURE)
+	@$(BUILD) all
+
+examples: all
+	@scripts/deps guests
+	@$(BUILD) examples
+
+test: examples
+	@scripts/deps tests
+	@$(BUILD) test-programs
+	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+demo: examples
+	@$(PYTHON) -m bench.demo
+
+bench: examples
+	@$(PYTHON) -m bench.latency $(BENCH_ARGS)
+
+lint: examples
+	@scripts/deps tests lint
+	@$(BUILD) test-programs
+	scripts/lint
+
+format:
+	@scripts/deps lint
+	scripts/lint --fix
+
+clean:
+	rm -rf build

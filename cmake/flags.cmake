@@ -1,0 +1,28 @@
+include(CheckPIESupported)
+check_pie_supported()
+
+add_compile_definitions(_GNU_SOURCE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
+add_compile_options(
+  -fstack-protector-strong -fstack-clash-protection -fvisibility=hidden -fno-strict-aliasing
+  -fno-omit-frame-pointer -ffunction-sections -fdata-sections
+  # The checkout's path stays out of the image.
+  -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--gc-sections)
+
+# What all of our own C is built with.
+add_library(own_code INTERFACE)
+target_include_directories(own_code INTERFACE ${CMAKE_SOURCE_DIR}/src)
+target_compile_definitions(own_code INTERFACE CLOISTER_VERSION="${PROJECT_VERSION}")
+target_compile_options(own_code INTERFACE $<$<COMPILE_LANGUAGE:C>:
+  -Wall -Wextra -Werror -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla
+  -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers>)
+
+# A static library of every source file in the given folders of src/, except the programs' main.c.
+function(folder_library name)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_SOURCE_DIR}/src/)
+  list(TRANSFORM ARGN APPEND /*.[cS])
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/(main|malloc)\\.c$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC own_code)
+endfunction()

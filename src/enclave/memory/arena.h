@@ -1,0 +1,45 @@
+// The arena: one mapping, made at start, from which all enclave memory comes in runs of pages. Nothing is mapped later,
+// so resident memory cannot pass the budget.
+//
+// Free pages are always zero. A small run is wiped as it is freed. A large one joins a queue, is wiped in steps, and
+// only then can be handed out again. No function here waits or switches task, so all are safe on a fiber.
+#pragma once
+
+#include "base/err.h"
+
+struct account;
+
+#define ARENA_PAGE_BYTES (4 * KIB)
+
+// Returns zeroed, page-aligned memory charged to `account`, which must outlive it. If the arena is short, caches are
+// asked to give memory back first. ERR_MEMORY says who refused.
+RESULT arena_alloc(struct account *account, size_t bytes, void **out, struct err *err);
+// For Wasmtime, which cannot survive a refusal: ignores limits and draws on the reserve. NULL if that is empty too.
+void *arena_alloc_reserved(struct account *account, size_t bytes);
+// Lengthens a run where it lies. False, with nothing changed, if the pages after it are taken or the account refuses.
+MUST_USE bool arena_extend(void *run, size_t bytes);
+// Refunds the account at once. Only the first `dirty_bytes` are wiped, so pass SIZE_MAX unless the rest is untouched.
+void arena_free(void *run, size_t dirty_bytes);
+size_t arena_size_of(const void *run);
+// Moves a run's charge to another account, whatever its limit.
+void arena_transfer(void *run, struct account *account);
+
+// Wipes the next step of the queue, and returns its size: 0 when the queue is empty. See wipe.h.
+size_t arena_wipe_step(void);
+
+// Something that holds memory which it can do without.
+struct arena_cache {
+    // Frees something, without waiting. False if there is nothing left to free.
+    bool (*shrink)(void);
+    struct arena_cache *next;
+};
+// Caches shrink in the order that they were added.
+void arena_add_cache(struct arena_cache *cache);
+// Shrinks the first cache that can. False if none can.
+bool arena_shrink_caches(void);
+
+// The budget that the enclave was started with, which also covers its static data and main stack.
+size_t arena_budget_bytes(void);
+// The start of the run that holds `address`, and the word that its owner may keep there; for the heap.
+void *arena_run_of(const void *address);
+uint32_t *arena_run_tag(const void *run);

@@ -1,0 +1,22 @@
+// The enclave's heap, on the arena. malloc.c makes it the process's malloc, so OpenSSL and json-c use it too.
+// Memory comes zeroed and is wiped when freed. Small blocks share pages that the runtime pays for; a block above
+// HEAP_SMALL_MAX_BYTES has its own pages, charged to the account of the task that asked (see task_scope).
+#pragma once
+
+#include "base/defs.h"
+
+struct account;
+
+#define HEAP_SMALL_MAX_BYTES (8 * KIB)
+
+// Alignments up to a page. NULL when the ledger refuses.
+void *heap_alloc(size_t bytes, size_t alignment);
+// For Rust's global allocator. It draws on the reserve, and ends the enclave if even that is empty.
+void *heap_alloc_reserved(size_t bytes, size_t alignment);
+// Whether the block now holds `bytes`, having grown where it lies if need be.
+MUST_USE bool heap_extend(void *block, size_t bytes);
+size_t heap_size_of(const void *block);
+void heap_free(void *block);
+
+// Sets who pays for large blocks, NULL meaning the runtime. Only the scheduler calls it.
+void heap_set_account(struct account *account);
