@@ -1,0 +1,47 @@
+// A loaded component: its plan, linked to the host's imports, and its compiled core modules. Instances share it.
+#pragma once
+
+#include "enclave/component/imports.h"
+
+struct account;
+struct component;
+
+struct component_export {
+    struct slice interface;  // with its version, such as "acme:shop/cart@1.0.0"; empty outside any interface
+    struct slice name;
+    struct function_type type;
+    uint32_t function;  // private
+};
+
+// What a call takes before the guest has grown anything.
+struct component_needs {
+    size_t memory_bytes;   // the starting size of its linear memories
+    size_t guest_bytes;    // from instance_limits.guest_account: those memories, and tables
+    size_t runtime_bytes;  // from instance_limits.runtime_account: fiber stacks and Wasmtime's records
+    uint32_t table_elements;
+};
+
+// Parses and links a plan from component_flatten, in steps, into one run of pages that `account` pays for. It keeps no
+// pointer to `plan`. ERR_UNSUPPORTED names an import that is missing or has the wrong type. All but instance_new works
+// before the modules are loaded.
+RESULT component_new(struct slice plan, const struct host_imports *imports, struct account *account,
+                     struct component **out, struct err *err);
+// Frees the modules' pages too. Every instance must be gone. It never waits, but it takes Wasmtime's locks, so it must
+// not be called from inside one of Wasmtime's own allocations (heap_alloc_reserved). Anywhere else is safe, on a fiber
+// too.
+void component_free(struct component *component);
+DEFINE_FREEP(struct component, component_free)
+
+size_t component_module_count(const struct component *component);
+// Loads the output of engine_compile where it lies, in the first `len` bytes of `run`, which is from arena_alloc. The
+// run is the component's from now on, even on failure. The bytes become native code: authenticate them first.
+RESULT component_load_module(struct component *component, size_t index, void *run, size_t len, struct err *err);
+
+struct component_needs component_needs(const struct component *component);
+
+// The exported functions, in the component's order.
+size_t component_export_count(const struct component *component);
+const struct component_export *component_export_at(const struct component *component, size_t index);
+// Finds "name" or "interface/name", split at the last slash. The interface may have no version, or a compatible one; an
+// exact match is preferred. NULL if there is none.
+const struct component_export *component_find_export(const struct component *component, struct slice path);
