@@ -1,0 +1,5 @@
+"""Sizes in bytes."""
+
+KIB = 1 << 10
+MIB = 1 << 20
+WASM_PAGE = 64 * KIB
