@@ -17,7 +17,7 @@ examples: all
 test: examples
 	@scripts/deps tests
 	@$(BUILD) test-programs
-	$(PYTHON) -m pytest $(PYTEST_ARGS)
+	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 demo: examples
 	@$(PYTHON) -m bench.demo
