@@ -14,5 +14,5 @@ set(CLOISTER_DEPS ${CMAKE_SOURCE_DIR}/build/deps CACHE PATH "What scripts/deps h
 include(cmake/flags.cmake)
 include(cmake/libraries.cmake)
 include(cmake/product.cmake)
-include(cmake/guests.cmake OPTIONAL)
 include(cmake/tests.cmake)
+include(cmake/guests.cmake)
