@@ -8,8 +8,8 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 
-// Calls cleanup(&variable) when the scope ends. Initialise the variable where it is declared.
-#define DEFER(cleanup) __attribute__((cleanup(cleanup)))
+// Calls function(&variable) when the scope ends. Initialise the variable where it is declared.
+#define DEFER(function) __attribute__((cleanup(function)))
 
 // Defines function##p, which frees through a pointer and accepts NULL, for use with DEFER.
 #define DEFINE_FREEP(type, function)                                                                                   \
