@@ -1,0 +1,12 @@
+# The untrusted side: the host, the client library and the command line around both.
+folder_library(local local)
+target_link_libraries(local PUBLIC common PkgConfig::openssl)
+
+folder_library(host host)
+target_link_libraries(host PUBLIC local PkgConfig::uv PkgConfig::cares)
+
+folder_library(cli cli)
+target_link_libraries(cli PUBLIC host PkgConfig::json_c)
+
+add_executable(cloister src/cli/main.c)
+target_link_libraries(cloister cli)

@@ -1,0 +1,236 @@
+#include "cli/args.h"
+
+#include "cli/suggest.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+// A group, a name and the operands, and one more to tell the user about.
+#define MAX_PLAIN_WORDS (ARGS_MAX_OPERANDS + 3)
+
+struct typed_option {
+    struct slice name;
+    const char *value;
+};
+
+// The command line, split without knowing the command.
+struct line {
+    const char *plain[MAX_PLAIN_WORDS + 1];
+    size_t plain_count;
+    struct typed_option options[ARGS_MAX_OPTIONS];
+    size_t option_count;
+};
+
+const struct option *command_option(const struct command *command, size_t index) {
+    for (size_t i = 0; i < COUNT_OF(command->options); i++) {
+        for (const struct option *option = command->options[i]; option && option->name; option++) {
+            if (index-- == 0) {
+                return option;
+            }
+        }
+    }
+    return NULL;
+}
+
+struct command_name command_name(const struct command *command) {
+    struct command_name name;
+    (void)snprintf(name.text, sizeof name.text, "%s%s%s", command->group ? command->group : "",
+                   command->group ? " " : "", command->name);
+    return name;
+}
+
+static const struct option *find_option(const struct command *command, struct slice name) {
+    const struct option *option = NULL;
+    for (size_t i = 0; (option = command_option(command, i)) && !slice_is(name, option->name); i++) {
+    }
+    return option;
+}
+
+static bool takes_value(const struct command *commands, struct slice name) {
+    for (const struct command *command = commands; command->name; command++) {
+        const struct option *option = find_option(command, name);
+        if (option) {
+            return option->kind != OPTION_FLAG;
+        }
+    }
+    return false;
+}
+
+// Neither `-`, for standard input, nor a negative number is an option.
+static bool is_option(const char *word) {
+    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
+}
+
+// Returns how many words it used.
+static size_t split_option(const struct command *commands, const char *const *words, struct typed_option *out) {
+    const char *name = words[0] + (words[0][1] == '-' ? 2 : 1);
+    const char *equals = strchr(name, '=');
+    out->name = slice_new(name, equals ? (size_t)(equals - name) : strlen(name));
+    out->value = equals ? equals + 1 : NULL;
+    if (equals || !words[1] || strncmp(words[1], "--", 2) == 0 || !takes_value(commands, out->name)) {
+        return 1;
+    }
+    out->value = words[1];
+    return 2;
+}
+
+static result split_line(const struct command *commands, const char *const *words, struct line *line, struct args *args,
+                         struct err *err) {
+    for (bool has_options = true; *words; words++) {
+        if (!has_options || !is_option(*words)) {
+            if (line->plain_count < MAX_PLAIN_WORDS) {
+                line->plain[line->plain_count++] = *words;
+            }
+        } else if (strcmp(*words, "--") == 0) {
+            has_options = false;
+        } else if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0) {
+            args->wants_help = true;
+        } else if (strcmp(*words, "--version") == 0) {
+            args->wants_version = true;
+        } else {
+            REQUIRE(line->option_count < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);
+            words += split_option(commands, words, &line->options[line->option_count++]) - 1;
+        }
+    }
+    return OK;
+}
+
+// The word that selects the command, at the top or within a group. NULL if it is in another group.
+static const char *selector(const struct command *command, const char *group) {
+    if (!group) {
+        return command->group ? command->group : command->name;
+    }
+    return command->group && strcmp(command->group, group) == 0 ? command->name : NULL;
+}
+
+static result select_command(const struct command *commands, const char *word, struct args *args, struct err *err) {
+    struct suggestion suggestion = {.typed = slice_from_text(word)};
+    for (const struct command *command = commands; command->name; command++) {
+        const char *name = selector(command, args->group);
+        if (name && strcmp(name, word) == 0) {
+            args->command = command->group && !args->group ? NULL : command;
+            args->group = command->group;
+            return OK;
+        }
+        if (name) {
+            suggestion_offer(&suggestion, name);
+        }
+    }
+    REQUIRE(suggestion.best, err, ERR_MALFORMED, "unknown command '%s'", PRINTABLE(suggestion.typed));
+    return FAIL(err, ERR_MALFORMED, "unknown command '%s'; did you mean '%s'?", PRINTABLE(suggestion.typed),
+                suggestion.best);
+}
+
+static result take_operands(const char *const *words, struct args *args, struct err *err) {
+    size_t count = 0;
+    for (struct slice wanted = slice_from_text(args->command->operands); wanted.len;) {
+        struct slice name = slice_take_field(&wanted, ' ');
+        REQUIRE(*words || slice_skip_prefix(&name, "["), err, ERR_MALFORMED, "%s is missing", PRINTABLE(name));
+        ASSERT(count < ARGS_MAX_OPERANDS);
+        args->operands[count++] = *words ? *words++ : NULL;
+    }
+    REQUIRE(!*words, err, ERR_MALFORMED, "unexpected argument '%s'; put quotes around a value that has spaces",
+            PRINTABLE(slice_from_text(*words)));
+    return OK;
+}
+
+static result parse_number(const struct option *option, const char *text, uint64_t *out, struct err *err) {
+    TRY(quantity_parse(option->quantity, text, out, err));
+    REQUIRE(*out >= option->min, err, ERR_LIMIT, "%s is too small; the least is %s",
+            quantity_format(option->quantity, *out).text, quantity_format(option->quantity, option->min).text);
+    REQUIRE(!option->max || *out <= option->max, err, ERR_LIMIT, "%s is too large; the most is %s",
+            quantity_format(option->quantity, *out).text, quantity_format(option->quantity, option->max).text);
+    return OK;
+}
+
+static size_t find_given(const struct args *args, const char *name) {
+    size_t index = 0;
+    while (index < args->given_count && strcmp(args->given[index].option->name, name) != 0) {
+        index++;
+    }
+    return index;
+}
+
+static result give(struct args *args, const struct option *option, const char *value, struct err *err) {
+    if (option->kind == OPTION_FLAG) {
+        REQUIRE(!value, err, ERR_MALFORMED, "--%s takes no value", option->name);
+    } else {
+        REQUIRE(value && *value, err, ERR_MALFORMED, "--%s needs a value: %s", option->name, option->placeholder);
+    }
+    struct given_option given = {.option = option, .text = value ? value : ""};
+    if (option->kind == OPTION_NUMBER) {
+        TRY_CTX(parse_number(option, value, &given.number, err), err, "--%s", option->name);
+    }
+    size_t index = option->kind == OPTION_LIST ? args->given_count : find_given(args, option->name);
+    REQUIRE(index < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);
+    args->given[index] = given;
+    args->given_count = max_u64(args->given_count, index + 1);
+    return OK;
+}
+
+static result refuse_option(const struct command *command, struct slice name, struct err *err) {
+    struct suggestion suggestion = {.typed = name};
+    suggestion_offer(&suggestion, "help");
+    for (size_t i = 0; command_option(command, i); i++) {
+        suggestion_offer(&suggestion, command_option(command, i)->name);
+    }
+    REQUIRE(suggestion.best, err, ERR_MALFORMED, "%s has no option --%s", command_name(command).text, PRINTABLE(name));
+    return FAIL(err, ERR_MALFORMED, "%s has no option --%s; did you mean --%s?", command_name(command).text,
+                PRINTABLE(name), suggestion.best);
+}
+
+static result take_options(const struct line *line, struct args *args, struct err *err) {
+    const struct option *option = NULL;
+    for (size_t i = 0; i < line->option_count; i++) {
+        option = find_option(args->command, line->options[i].name);
+        TRY(option ? give(args, option, line->options[i].value, err)
+                   : refuse_option(args->command, line->options[i].name, err));
+    }
+    for (size_t i = 0; (option = command_option(args->command, i)); i++) {
+        if (option->fallback && !args_text(args, option->name)) {
+            TRY(give(args, option, option->fallback, err));
+        }
+    }
+    return OK;
+}
+
+result args_parse(const struct command *commands, const char *const *words, struct args *out, struct err *err) {
+    *out = (struct args){0};
+    struct line line = {0};
+    TRY(split_line(commands, words, &line, out, err));
+    const char *const *plain = line.plain;
+    if (*plain && strcmp(*plain, "help") == 0) {
+        out->wants_help = true;
+        plain++;
+    }
+    for (; *plain && !out->command; plain++) {
+        TRY(select_command(commands, *plain, out, err));
+    }
+    if (out->wants_help || out->wants_version) {
+        return OK;
+    }
+    REQUIRE(out->command, err, ERR_MALFORMED, "a command is missing");
+    TRY(take_options(&line, out, err));
+    return take_operands(plain, out, err);
+}
+
+const char *args_text(const struct args *args, const char *name) {
+    size_t index = find_given(args, name);
+    return index < args->given_count ? args->given[index].text : NULL;
+}
+
+uint64_t args_number(const struct args *args, const char *name) {
+    size_t index = find_given(args, name);
+    return index < args->given_count ? args->given[index].number : 0;
+}
+
+struct args_list args_list(const struct args *args, const char *name) {
+    struct args_list list = {0};
+    for (size_t i = 0, count = 0; i < args->given_count; i++) {
+        if (strcmp(args->given[i].option->name, name) == 0) {
+            list.items[count++] = args->given[i].text;
+        }
+    }
+    return list;
+}

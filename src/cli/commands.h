@@ -1,0 +1,15 @@
+// Every command with its options, and the functions that run them.
+#pragma once
+
+#include "cli/args.h"
+
+#define DATA_VARIABLE "CLOISTER_DATA"
+#define DATA_DEFAULT_FOLDER "cloister-data"
+
+// Ends with a row of zeros.
+extern const struct command cli_commands[];
+
+// The folder that --data, the environment or the default names.
+const char *cli_data_folder(const struct args *args);
+
+RESULT command_serve(const struct args *args, struct err *err);

@@ -1,0 +1,46 @@
+#include "cli/help.h"
+
+#include <string.h>
+
+#define FIRST_COLUMN_BYTES 32
+
+static void put_row_start(struct buf *out, const char *prefix, const char *name, const char *rest) {
+    size_t start = out->len;
+    buf_printf(out, "  %s%s %s ", prefix, name, rest ? rest : "");
+    buf_printf(out, "%*s", (int)(FIRST_COLUMN_BYTES - min_u64(out->len - start, FIRST_COLUMN_BYTES)), "");
+}
+
+void help_put_overview(struct buf *out, const struct command *commands, const char *group) {
+    if (!group) {
+        buf_put_text(out, "Cloister runs many tenants' WebAssembly apps in one enclave.\n\n");
+    }
+    buf_put_text(out, "Usage: cloister COMMAND [OPTION]...\n\nCommands:\n");
+    for (const struct command *command = commands; command->name; command++) {
+        if (!group || (command->group && strcmp(command->group, group) == 0)) {
+            put_row_start(out, "", command_name(command).text, command->operands);
+            buf_printf(out, "%s\n", command->summary);
+        }
+    }
+    buf_put_text(out, "\n`cloister COMMAND --help` gives a command's options and an example.\n");
+}
+
+void help_put_usage(struct buf *out, const struct command *command) {
+    buf_printf(out, "Usage: cloister %s %s%s[OPTION]...\n", command_name(command).text, command->operands,
+               *command->operands ? " " : "");
+}
+
+void help_put_command(struct buf *out, const struct command *command) {
+    buf_printf(out, "%s.\n\n", command->summary);
+    help_put_usage(out, command);
+    buf_put_text(out, "\nOptions:\n");
+    const struct option *option = NULL;
+    for (size_t i = 0; (option = command_option(command, i)); i++) {
+        put_row_start(out, "--", option->name, option->placeholder);
+        buf_put_text(out, option->help);
+        if (option->fallback) {
+            buf_printf(out, " (default %s)", option->fallback);
+        }
+        buf_put_text(out, option->kind == OPTION_LIST ? " (repeatable)\n" : "\n");
+    }
+    buf_printf(out, "\nExample:\n  %s\n", command->example);
+}

@@ -1,0 +1,109 @@
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/output.h"
+#include "wire/json_write.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+// docs/cli.md lists these.
+enum exit_status {
+    EXIT_DONE,
+    EXIT_FAILED,
+    EXIT_USAGE,
+    EXIT_NO_SERVER,
+    EXIT_NOT_ALLOWED,
+    EXIT_NOT_FOUND,
+    EXIT_BUSY,
+};
+
+static enum exit_status exit_status_for(enum err_code code) {
+    switch (code) {
+    case ERR_CLOSED:
+    case ERR_TLS:
+        return EXIT_NO_SERVER;
+    case ERR_UNAUTHENTICATED:
+    case ERR_DENIED:
+        return EXIT_NOT_ALLOWED;
+    case ERR_NOT_FOUND:
+        return EXIT_NOT_FOUND;
+    case ERR_BUSY:
+        return EXIT_BUSY;
+    default:
+        return EXIT_FAILED;
+    }
+}
+
+// Otherwise a socket or a secret file could get one of these numbers, and be printed to.
+static bool open_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void report(FILE *stream, const struct buf *text) {
+    struct err err;
+    // There is nowhere left to say that this failed.
+    ignore(output_write(stream, text, &err));
+}
+
+static void report_usage_error(const struct args *args, const struct err *err) {
+    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
+    buf_printf(&text, "cloister: %s\n\n", err->message);
+    if (args->command) {
+        help_put_usage(&text, args->command);
+        buf_printf(&text, "`cloister %s --help` says more.\n", command_name(args->command).text);
+    } else {
+        help_put_overview(&text, cli_commands, args->group);
+    }
+    report(stderr, &text);
+}
+
+static void report_failure(const struct args *args, const struct err *err) {
+    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
+    buf_printf(&text, "cloister: %s\n", err->message);
+    report(stderr, &text);
+    if (args_text(args, "json")) {
+        buf_clear(&text);
+        json_open(&text, '{');
+        json_member_text(&text, "error", err->message);
+        json_member_text(&text, "code", err_code_name(err->code));
+        json_close(&text, '}');
+        buf_put_u8(&text, '\n');
+        report(stdout, &text);
+    }
+}
+
+static result dispatch(const struct args *args, struct err *err) {
+    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
+    if (args->wants_version) {
+        buf_put_text(&text, "cloister " CLOISTER_VERSION "\n");
+    } else if (!args->command) {
+        help_put_overview(&text, cli_commands, args->group);
+    } else if (args->wants_help) {
+        help_put_command(&text, args->command);
+    } else {
+        return args->command->run(args, err);
+    }
+    return output_write(stdout, &text, err);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 1 || !open_standard_streams()) {
+        return EXIT_FAILED;
+    }
+    struct args args;
+    struct err err = {0};
+    if (failed(args_parse(cli_commands, (const char *const *)argv + 1, &args, &err))) {
+        report_usage_error(&args, &err);
+        return EXIT_USAGE;
+    }
+    if (failed(dispatch(&args, &err))) {
+        report_failure(&args, &err);
+        return (int)exit_status_for(err.code);
+    }
+    return EXIT_DONE;
+}

@@ -1,0 +1,37 @@
+#include "cli/output.h"
+
+#include "local/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+static result write_safely(FILE *stream, struct slice text, struct err *err) {
+    DEFER(buf_free) struct buf safe = buf_with_limit(OUTPUT_MAX_BYTES);
+    struct slice line;
+    while (slice_split(text, '\n', &line, &text)) {
+        text_put_safe(&safe, line);
+        buf_put_u8(&safe, '\n');
+    }
+    text_put_safe(&safe, text);
+    TRY(buf_finish(&safe, "the output", err));
+    REQUIRE(!safe.len || (fwrite(safe.data, safe.len, 1, stream) == 1 && fflush(stream) == 0), err, ERR_IO,
+            "cannot write the output: %s", strerror(errno));
+    return OK;
+}
+
+result output_write(FILE *stream, const struct buf *text, struct err *err) {
+    TRY(buf_finish(text, "the output", err));
+    return write_safely(stream, buf_slice(text), err);
+}
+
+result output_printf(FILE *stream, struct err *err, const char *format, ...) {
+    char *formatted = NULL;
+    va_list args;
+    va_start(args, format);
+    int len = vasprintf(&formatted, format, args);
+    va_end(args);
+    REQUIRE_MEMORY(len >= 0, err);
+    DEFER(freep) char *text = formatted;
+    return write_safely(stream, slice_new(text, (size_t)len), err);
+}

@@ -1,0 +1,12 @@
+// All that the commands print goes through here, so that nobody's text can steer the terminal.
+#pragma once
+
+#include "base/buf.h"
+
+#include <stdio.h>
+
+#define OUTPUT_MAX_BYTES GIB
+
+// Writes and flushes the text. Line feeds stay; all else goes through text_put_safe.
+RESULT output_write(FILE *stream, const struct buf *text, struct err *err);
+RESULT output_printf(FILE *stream, struct err *err, const char *format, ...) PRINTF(3, 4);

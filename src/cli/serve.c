@@ -1,0 +1,50 @@
+#include "host/serve.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "host/log.h"
+
+#include <string.h>
+
+static result check_platform(const char *name, struct err *err) {
+    bool is_planned = strcmp(name, "sgx") == 0 || strcmp(name, "gramine-direct") == 0;
+    REQUIRE(!is_planned, err, ERR_UNSUPPORTED,
+            "--platform %s is not available in this version; only sim is, which runs without SGX", name);
+    REQUIRE(strcmp(name, "sim") == 0, err, ERR_MALFORMED, "--platform: '%s' is not sim, gramine-direct or sgx",
+            PRINTABLE(slice_from_text(name)));
+    return OK;
+}
+
+static result parse_address(const struct args *args, const char *name, struct address *out, struct err *err) {
+    if (args_text(args, name)) {
+        TRY_CTX(address_parse(slice_from_text(args_text(args, name)), out, err), err, "--%s", name);
+    }
+    return OK;
+}
+
+static void announce(const char *url) {
+    log_line("the sim platform does not use SGX, and does not protect apps or data from this machine's owner");
+    struct err err;
+    // A server whose output nobody reads serves all the same.
+    ignore(output_printf(stdout, &err, "listening on %s\n", url));
+}
+
+result command_serve(const struct args *args, struct err *err) {
+    TRY(check_platform(args_text(args, "platform"), err));
+    struct args_list egress_cas = args_list(args, "egress-ca");
+    struct args_list server_names = args_list(args, "server-name");
+    struct serve_options options = {
+        .data_path = cli_data_folder(args),
+        .enclave_path = args_text(args, "enclave-path"),
+        .memory_bytes = args_number(args, "memory"),
+        .compile_memory_bytes = args_number(args, "compile-memory"),
+        .egress_deadline_ms = args_number(args, "egress-deadline"),
+        .client_timeout_ms = args_number(args, "client-timeout"),
+        .allows_private_egress = args_text(args, "allow-private-egress") != NULL,
+        .egress_ca_paths = egress_cas.items,
+        .server_names = server_names.items,
+        .on_ready = announce,
+    };
+    TRY(parse_address(args, "listen", &options.listen, err));
+    TRY(parse_address(args, "dns-server", &options.dns_server, err));
+    return serve_run(&options, err);
+}

@@ -1,0 +1,158 @@
+#include "host/blobs.h"
+
+#include "host/status.h"
+#include "local/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+DEFINE_FREEP(DIR, closedir)
+
+struct request {
+    uv_work_t work;
+    struct instance *instance;
+    uint64_t id;
+    const struct operation *operation;
+    int folder_fd;
+    char name[2 * ABI_BLOB_NAME_BYTES + 1];
+    uint8_t *slot;
+    struct abi_blob_io io;
+
+    size_t done_bytes;
+    enum abi_status status;
+};
+
+struct operation {
+    enum abi_kind kind;
+    bool has_slot;
+    int open_flags;
+    // Runs on the pool. False leaves the reason in errno.
+    bool (*run)(struct request *request, int fd);
+};
+
+static bool blob_write(struct request *request, int fd) {
+    for (size_t done = 0; done < request->io.len;) {
+        ssize_t len = pwrite(fd, request->slot + done, request->io.len - done, (off_t)(request->io.offset + done));
+        if (len < 0) {
+            return false;
+        }
+        done += (size_t)len;
+    }
+    return true;
+}
+
+static bool blob_read(struct request *request, int fd) {
+    while (request->done_bytes < request->io.len) {
+        size_t done = request->done_bytes;
+        ssize_t len = pread(fd, request->slot + done, request->io.len - done, (off_t)(request->io.offset + done));
+        if (len <= 0) {
+            return len == 0;
+        }
+        request->done_bytes += (size_t)len;
+    }
+    return true;
+}
+
+static bool blob_sync(struct request *request, int fd) {
+    return fdatasync(fd) == 0 && fsync(request->folder_fd) == 0;
+}
+
+static bool blob_delete(struct request *request, int fd) {
+    (void)fd;
+    return unlinkat(request->folder_fd, request->name, 0) == 0 || errno == ENOENT;
+}
+
+#define NOT_OPENED (-1)
+
+static const struct operation operations[] = {
+    {.kind = ABI_BLOB_WRITE, .has_slot = true, .open_flags = O_WRONLY | O_CREAT, .run = blob_write},
+    {.kind = ABI_BLOB_READ, .has_slot = true, .open_flags = O_RDONLY, .run = blob_read},
+    {.kind = ABI_BLOB_SYNC, .open_flags = O_RDONLY, .run = blob_sync},
+    {.kind = ABI_BLOB_DELETE, .open_flags = NOT_OPENED, .run = blob_delete},
+};
+
+static void run_on_pool(uv_work_t *work) {
+    struct request *request = work->data;
+    int flags = request->operation->open_flags;
+    DEFER(fd_close) int fd = -1;
+    if (flags != NOT_OPENED) {
+        fd = openat(request->folder_fd, request->name, flags | O_CLOEXEC | O_NOFOLLOW, FILE_MODE_SECRET);
+    }
+    bool is_done = (flags == NOT_OPENED || fd >= 0) && request->operation->run(request, fd);
+    request->status = is_done ? ABI_OK : status_from_errno(errno);
+}
+
+static void answer(struct instance *instance, uint64_t id, enum abi_status status, size_t done_bytes) {
+    struct abi_message done = {.kind = ABI_DONE, .id = id, .a = status, .b = done_bytes};
+    instance_send(instance, done, SLICE(""));
+}
+
+static void on_done(uv_work_t *work, int status) {
+    (void)status;
+    DEFER(freep) struct request *request = work->data;
+    answer(request->instance, request->id, request->status, request->done_bytes);
+    instance_release(request->instance);
+}
+
+static bool parse(struct request *request, struct slice payload) {
+    struct abi_blob_io *io = &request->io;
+    size_t len = request->operation->has_slot ? sizeof *io : sizeof io->name;
+    if (!slice_take_copy(&payload, io, len) || payload.len) {
+        return false;
+    }
+    for (size_t i = 0; i < sizeof io->name; i++) {
+        (void)snprintf(&request->name[2 * i], sizeof "ff", "%02x", io->name[i]);
+    }
+    request->slot = instance_slot(request->instance, io->slot);
+    return request->slot && io->len <= ABI_SLOT_BYTES && io->offset <= INT64_MAX - ABI_SLOT_BYTES;
+}
+
+static enum abi_status submit(struct request fields, struct slice payload) {
+    if (!parse(&fields, payload)) {
+        return ABI_FAILED;
+    }
+    struct request *request = malloc(sizeof *request);
+    if (!request) {
+        return ABI_NO_RESOURCES;
+    }
+    *request = fields;
+    request->work.data = request;
+    instance_hold(request->instance);
+    uv_queue_work(instance_loop(request->instance), &request->work, run_on_pool, on_done);
+    return ABI_OK;
+}
+
+bool blobs_serve(int folder_fd, struct instance *instance, const struct abi_message *message, struct slice payload) {
+    for (size_t i = 0; i < COUNT_OF(operations); i++) {
+        if (operations[i].kind != message->kind) {
+            continue;
+        }
+        struct request request = {
+            .instance = instance, .id = message->id, .operation = &operations[i], .folder_fd = folder_fd};
+        enum abi_status status = submit(request, payload);
+        if (status != ABI_OK) {
+            answer(instance, message->id, status, 0);
+        }
+        return true;
+    }
+    return false;
+}
+
+result blobs_clear(int folder_fd, struct err *err) {
+    DEFER(fd_close) int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DEFER(closedirp) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    REQUIRE(folder, err, ERR_IO, "cannot list the folder: %s", strerror(errno));
+    fd_take(&fd);
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        uint8_t name[ABI_BLOB_NAME_BYTES];
+        if (slice_to_bytes_from_hex(slice_from_text(entry->d_name), name, sizeof name)) {
+            REQUIRE(unlinkat(folder_fd, entry->d_name, 0) == 0, err, ERR_IO, "cannot remove %s: %s", entry->d_name,
+                    strerror(errno));
+        }
+    }
+    return OK;
+}

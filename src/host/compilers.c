@@ -1,0 +1,134 @@
+#include "host/compilers.h"
+
+#include "base/buf.h"
+#include "base/list.h"
+#include "host/blobs.h"
+#include "host/log.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+struct compilers {
+    struct instance *server;
+    struct compilers_options options;
+    struct list jobs;
+};
+
+struct job {
+    struct list_node node;
+    uint64_t id;
+    struct instance *server;  // NULL once nobody waits for the answer
+    struct instance *instance;
+    int blobs_fd;
+    bool is_cancelled;
+    bool has_outcome;
+    struct buf outcome;
+};
+
+static void answer(struct instance *server, uint64_t id, enum abi_status status, struct slice outcome) {
+    instance_send(server, (struct abi_message){.kind = ABI_DONE, .id = id, .a = status}, outcome);
+}
+
+static void on_job_message(void *owner, const struct abi_message *message, struct slice payload) {
+    struct job *job = owner;
+    if (message->kind == ABI_COMPILED && !job->has_outcome) {
+        job->has_outcome = true;
+        buf_put(&job->outcome, payload);
+        instance_stop(job->instance);
+    } else {
+        blobs_serve(job->blobs_fd, job->instance, message, payload);
+    }
+}
+
+static enum abi_status job_status(const struct job *job, const struct instance_end *end) {
+    if (job->has_outcome) {
+        return job->outcome.failure ? ABI_NO_RESOURCES : ABI_OK;
+    }
+    if (job->is_cancelled) {
+        return ABI_FAILED;
+    }
+    if (end->was_killed) {
+        return ABI_TIMED_OUT;
+    }
+    bool is_out_of_memory = WIFEXITED(end->wait_status) && WEXITSTATUS(end->wait_status) == ABI_EXIT_OUT_OF_MEMORY;
+    return is_out_of_memory ? ABI_OUT_OF_MEMORY : ABI_CRASHED;
+}
+
+static void on_job_end(void *owner, const struct instance_end *end) {
+    struct job *job = owner;
+    enum abi_status status = job_status(job, end);
+    if (status == ABI_OUT_OF_MEMORY) {
+        log_line("a compile failed: %s; --compile-memory sets its cap", end->reason);
+    } else if (status == ABI_CRASHED) {
+        log_line("a compile failed: %s", end->reason);
+    }
+    if (job->server) {
+        answer(job->server, job->id, status, buf_slice(&job->outcome));
+    }
+    list_remove(&job->node);
+    buf_free(&job->outcome);
+    free(job);
+}
+
+static const struct instance_events job_events = {.on_message = on_job_message, .on_end = on_job_end};
+
+static result job_start(struct compilers *compilers, const struct abi_message *request, struct slice sealed_job,
+                        struct err *err) {
+    const struct compilers_options *options = &compilers->options;
+    DEFER(freep) struct job *job = calloc(1, sizeof *job);
+    REQUIRE_MEMORY(job, err);
+    job->id = request->id;
+    job->server = compilers->server;
+    job->blobs_fd = options->blobs_fd;
+    job->outcome = buf_with_limit(ABI_PAYLOAD_MAX);
+    struct launch_options launch = {
+        .path = options->enclave_path, .memory_bytes = options->memory_bytes, .is_background = true};
+    TRY(instance_start(instance_loop(compilers->server), &launch, &job_events, job, &job->instance, err));
+    instance_send_setting(job->instance, ABI_SETTING_SIMULATED_KEY, options->simulated_key);
+    instance_send(job->instance, (struct abi_message){.kind = ABI_START, .a = ABI_ROLE_COMPILER}, sealed_job);
+    instance_kill_after(job->instance, request->a);
+    list_push(&compilers->jobs, &TAKE(job)->node);
+    return OK;
+}
+
+static void job_cancel(struct job *job) {
+    job->is_cancelled = true;
+    instance_kill_after(job->instance, 0);
+}
+
+struct compilers *compilers_new(struct instance *server, const struct compilers_options *options) {
+    struct compilers *compilers = malloc(sizeof *compilers);
+    if (compilers) {
+        *compilers = (struct compilers){.server = server, .options = *options};
+    }
+    return compilers;
+}
+
+void compilers_free(struct compilers *compilers) {
+    LIST_EACH (job, &compilers->jobs, struct job, node) {
+        list_remove(&job->node);
+        job->server = NULL;
+        job_cancel(job);
+    }
+    free(compilers);
+}
+
+bool compilers_serve(struct compilers *compilers, const struct abi_message *message, struct slice payload) {
+    if (message->kind == ABI_COMPILE) {
+        struct err err = {0};
+        if (failed(job_start(compilers, message, payload, &err))) {
+            log_line("a compile failed: %s", err.message);
+            answer(compilers->server, message->id, ABI_NO_RESOURCES, SLICE(""));
+        }
+        return true;
+    }
+    if (message->kind != ABI_CANCEL) {
+        return false;
+    }
+    LIST_EACH (job, &compilers->jobs, struct job, node) {
+        if (job->id == message->id) {
+            job_cancel(job);
+        }
+    }
+    return true;
+}

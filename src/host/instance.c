@@ -1,0 +1,250 @@
+#include "host/instance.h"
+
+#include "abi/channel.h"
+#include "local/file.h"
+#include "local/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// So that a full ring does not keep the sockets waiting.
+#define MESSAGES_PER_TURN 32
+
+struct instance {
+    struct launched process;
+    struct channel channel;
+    const struct instance_events *events;
+    void *owner;
+
+    uv_prepare_t before_sleep;
+    uv_idle_t stay_awake;
+    uv_poll_t doorbell;
+    uv_signal_t child_signal;
+    uv_timer_t kill_timer;
+    unsigned holds;  // one is the running process's
+
+    bool has_exited;
+    bool is_broken;  // its ring can no longer be read
+    struct err failure;
+    struct instance_end end;
+    uint8_t payload[ABI_PAYLOAD_MAX];
+};
+
+static void kill_process(struct instance *instance) {
+    if (!instance->has_exited) {
+        kill(-instance->process.pid, SIGKILL);
+    }
+}
+
+static void note_fatal(struct instance *instance, struct slice text) {
+    DEFER(buf_free) struct buf safe = buf_with_limit(8 * ERR_MESSAGE_MAX);
+    text_put_safe(&safe, slice_take_up_to(&text, ERR_MESSAGE_MAX));
+    err_set(&instance->failure, ERR_INTERNAL, "%.*s", (int)safe.len, safe.len ? (const char *)safe.data : "");
+}
+
+// False if there was no message.
+static bool deliver_next(struct instance *instance) {
+    struct abi_message message = {0};
+    if (instance->is_broken) {
+        return false;
+    }
+    if (failed(channel_receive(&instance->channel, &message, instance->payload, &instance->failure))) {
+        instance->is_broken = true;
+        kill_process(instance);
+        return false;
+    }
+    struct slice payload = slice_new(instance->payload, message.len);
+    if (message.kind == ABI_FATAL) {
+        note_fatal(instance, payload);
+    } else if (message.kind) {
+        instance->events->on_message(instance->owner, &message, payload);
+    }
+    return message.kind != 0;
+}
+
+static void deliver_batch(struct instance *instance) {
+    channel_awake(&instance->channel);
+    for (unsigned i = 0; i < MESSAGES_PER_TURN && deliver_next(instance); i++) {
+    }
+}
+
+static void ring_doorbell(const struct instance *instance) {
+    // A full pipe wakes the enclave just as well, and a closed one means that it is exiting.
+    ssize_t written = instance->process.ring_fd < 0 ? 0 : write(instance->process.ring_fd, "", 1);
+    (void)written;
+}
+
+// An active idle handle is what makes libuv poll without sleeping.
+static void on_idle(uv_idle_t *handle) {
+    (void)handle;
+}
+
+static void on_before_sleep(uv_prepare_t *handle) {
+    struct instance *instance = handle->data;
+    deliver_batch(instance);
+    channel_flush(&instance->channel);
+    bool wants_room = instance->events->on_turn && instance->events->on_turn(instance->owner);
+    if (channel_should_ring(&instance->channel)) {
+        ring_doorbell(instance);
+    }
+    if (instance->is_broken || channel_try_sleep(&instance->channel, wants_room)) {
+        uv_idle_stop(&instance->stay_awake);
+    } else {
+        uv_idle_start(&instance->stay_awake, on_idle);
+    }
+}
+
+static void on_doorbell(uv_poll_t *handle, int status, int events) {
+    (void)status;
+    (void)events;
+    struct instance *instance = handle->data;
+    // Replies leave before the system call that empties the pipe.
+    deliver_batch(instance);
+    uint8_t rings[256];
+    if (read(instance->process.woken_fd, rings, sizeof rings) == 0) {
+        uv_poll_stop(handle);
+        instance_kill_after(instance, INSTANCE_STOP_MS);
+    }
+}
+
+static void describe_end(struct instance *instance) {
+    struct instance_end *end = &instance->end;
+    char how[64];
+    if (WIFSIGNALED(end->wait_status)) {
+        int number = WTERMSIG(end->wait_status);
+        (void)snprintf(how, sizeof how, "was ended by signal %d (%s)", number, strsignal(number));
+    } else if (WEXITSTATUS(end->wait_status) == ABI_EXIT_OUT_OF_MEMORY) {
+        (void)snprintf(how, sizeof how, "ran out of memory");
+    } else {
+        (void)snprintf(how, sizeof how, "exited with status %d", WEXITSTATUS(end->wait_status));
+    }
+    (void)snprintf(end->reason, sizeof end->reason, "the enclave %s%s%.320s", how, instance->failure.code ? ": " : "",
+                   instance->failure.message);
+}
+
+static void on_handle_closed(uv_handle_t *handle) {
+    instance_release(handle->data);
+}
+
+static void close_handle(struct instance *instance, void *handle) {
+    instance_hold(instance);
+    uv_close(handle, on_handle_closed);
+}
+
+static void on_child_signal(uv_signal_t *handle, int number) {
+    (void)number;
+    struct instance *instance = handle->data;
+    if (waitpid(instance->process.pid, &instance->end.wait_status, WNOHANG) != instance->process.pid) {
+        return;
+    }
+    instance->has_exited = true;
+    while (deliver_next(instance)) {
+    }
+    close_handle(instance, &instance->before_sleep);
+    close_handle(instance, &instance->stay_awake);
+    close_handle(instance, &instance->doorbell);
+    close_handle(instance, &instance->child_signal);
+    close_handle(instance, &instance->kill_timer);
+    instance_release(instance);
+}
+
+static void on_first_turn(uv_idle_t *handle) {
+    struct instance *instance = handle->data;
+    uv_idle_stop(handle);
+    uv_prepare_start(&instance->before_sleep, on_before_sleep);
+    // The process may have exited before we listened for that.
+    on_child_signal(&instance->child_signal, SIGCHLD);
+}
+
+static void watch(struct instance *instance, uv_loop_t *loop) {
+    uv_prepare_init(loop, &instance->before_sleep);
+    uv_idle_init(loop, &instance->stay_awake);
+    uv_signal_init(loop, &instance->child_signal);
+    uv_timer_init(loop, &instance->kill_timer);
+    instance->before_sleep.data = instance->stay_awake.data = instance->doorbell.data = instance;
+    instance->child_signal.data = instance->kill_timer.data = instance;
+    uv_signal_start(&instance->child_signal, on_child_signal, SIGCHLD);
+    uv_poll_start(&instance->doorbell, UV_READABLE, on_doorbell);
+    uv_idle_start(&instance->stay_awake, on_first_turn);
+}
+
+result instance_start(uv_loop_t *loop, const struct launch_options *options, const struct instance_events *events,
+                      void *owner, struct instance **out, struct err *err) {
+    DEFER(freep) struct instance *instance = calloc(1, sizeof *instance);
+    REQUIRE_MEMORY(instance, err);
+    TRY(launch_enclave(options, &instance->process, err));
+    int failure = uv_poll_init(loop, &instance->doorbell, instance->process.woken_fd);
+    if (failure) {
+        kill_process(instance);
+        waitpid(instance->process.pid, NULL, 0);
+        launched_free(&instance->process);
+        return FAIL(err, ERR_IO, "cannot watch the enclave: %s", uv_strerror(failure));
+    }
+    channel_init(&instance->channel, &instance->process.region->host, &instance->process.region->enclave);
+    instance->events = events;
+    instance->owner = owner;
+    instance->holds = 1;
+    watch(instance, loop);
+    *out = TAKE(instance);
+    return OK;
+}
+
+static void on_kill_time(uv_timer_t *handle) {
+    struct instance *instance = handle->data;
+    instance->end.was_killed = true;
+    kill_process(instance);
+}
+
+void instance_kill_after(struct instance *instance, uint64_t delay_ms) {
+    if (!instance->has_exited) {
+        uv_timer_start(&instance->kill_timer, on_kill_time, delay_ms, 0);
+    }
+}
+
+void instance_stop(struct instance *instance) {
+    fd_close(&instance->process.ring_fd);
+    instance_kill_after(instance, INSTANCE_STOP_MS);
+}
+
+void instance_send(struct instance *instance, struct abi_message message, struct slice payload) {
+    if (!channel_send(&instance->channel, message, payload)) {
+        err_set(&instance->failure, ERR_MEMORY, "the host had no memory for a message to it");
+        kill_process(instance);
+    }
+}
+
+void instance_send_setting(struct instance *instance, enum abi_setting setting, struct slice value) {
+    while (value.len) {
+        struct abi_message message = {.kind = ABI_SETTING, .a = setting};
+        instance_send(instance, message, slice_take_up_to(&value, ABI_PAYLOAD_MAX));
+    }
+}
+
+bool instance_has_room(struct instance *instance) {
+    return channel_has_room(&instance->channel, ABI_PAYLOAD_MAX);
+}
+
+void instance_hold(struct instance *instance) {
+    instance->holds++;
+}
+
+void instance_release(struct instance *instance) {
+    if (--instance->holds) {
+        return;
+    }
+    describe_end(instance);
+    instance->events->on_end(instance->owner, &instance->end);
+    channel_free(&instance->channel);
+    launched_free(&instance->process);
+    free(instance);
+}
+
+void *instance_slot(struct instance *instance, uint32_t slot) {
+    return slot < ABI_SLOT_COUNT ? instance->process.region->slots[slot] : NULL;
+}
+
+uv_loop_t *instance_loop(const struct instance *instance) {
+    return instance->doorbell.loop;
+}

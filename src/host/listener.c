@@ -1,0 +1,114 @@
+#include "host/listener.h"
+
+#include "host/log.h"
+#include "host/status.h"
+#include "local/file.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define ACCEPTS_PER_TURN 16
+#define PAUSE_MS 50
+#define WARNING_INTERVAL_MS 60000
+
+struct listener {
+    int fd;
+    struct address address;
+    struct proxy *proxy;
+    uint64_t max_connections;
+    uint64_t next_warning_ms;
+    uv_poll_t poll;
+    uv_timer_t pause;
+};
+
+static void on_clients(uv_poll_t *poll, int status, int events);
+
+static void on_pause_over(uv_timer_t *pause) {
+    struct listener *listener = pause->data;
+    uv_poll_start(&listener->poll, UV_READABLE, on_clients);
+}
+
+static void pause_accepting(struct listener *listener) {
+    uv_poll_stop(&listener->poll);
+    uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+    uint64_t now_ms = uv_now(listener->poll.loop);
+    if (now_ms >= listener->next_warning_ms) {
+        listener->next_warning_ms = now_ms + WARNING_INTERVAL_MS;
+        log_line("short of file descriptors with %zu connections open, so new clients wait; raise `ulimit -Hn`",
+                 proxy_connection_count(listener->proxy));
+    }
+}
+
+static void on_clients(uv_poll_t *poll, int status, int events) {
+    (void)events;
+    struct listener *listener = poll->data;
+    for (unsigned i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (status < 0 || proxy_connection_count(listener->proxy) >= listener->max_connections) {
+            pause_accepting(listener);
+            return;
+        }
+        int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0) {
+            if (status_from_errno(errno) == ABI_NO_RESOURCES) {
+                pause_accepting(listener);
+            }
+            return;
+        }
+        proxy_accept(listener->proxy, fd);
+    }
+}
+
+// Accepted sockets inherit TCP_NODELAY.
+static bool listen_on(int fd, struct address *address) {
+    int on = 1;
+    return setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+           setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+           bind(fd, &address->any, address_len(address)) == 0 && listen(fd, SOMAXCONN) == 0 &&
+           getsockname(fd, &address->any, &(socklen_t){sizeof *address}) == 0;
+}
+
+result listener_new(uv_loop_t *loop, const struct address *address, struct listener **out, struct err *err) {
+    DEFER(freep) struct listener *listener = calloc(1, sizeof *listener);
+    REQUIRE_MEMORY(listener, err);
+    listener->address = *address;
+    DEFER(fd_close) int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool is_listening = fd >= 0 && listen_on(fd, &listener->address);
+    int cause = is_listening ? -uv_poll_init(loop, &listener->poll, fd) : errno;
+    REQUIRE(!cause, err, ERR_IO, "cannot listen on %s: %s; choose another address with --listen",
+            address_format(address).text, strerror(cause));
+    listener->fd = fd_take(&fd);
+    uv_timer_init(loop, &listener->pause);
+    listener->poll.data = listener->pause.data = listener;
+    *out = TAKE(listener);
+    return OK;
+}
+
+static void on_pause_closed(uv_handle_t *pause) {
+    free(pause->data);
+}
+
+static void on_poll_closed(uv_handle_t *poll) {
+    struct listener *listener = poll->data;
+    uv_close((uv_handle_t *)&listener->pause, on_pause_closed);
+}
+
+void listener_free(struct listener *listener) {
+    uv_timer_stop(&listener->pause);
+    uv_close((uv_handle_t *)&listener->poll, on_poll_closed);
+    fd_close(&listener->fd);
+}
+
+struct address listener_address(const struct listener *listener) {
+    return listener->address;
+}
+
+void listener_start(struct listener *listener, struct proxy *proxy) {
+    struct rlimit limit = {.rlim_cur = UINT32_MAX};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    listener->max_connections = min_u64(limit.rlim_cur, UINT32_MAX) * LISTENER_DESCRIPTOR_PERCENT / 100;
+    listener->proxy = proxy;
+    uv_poll_start(&listener->poll, UV_READABLE, on_clients);
+}

@@ -1,0 +1,21 @@
+// The listening socket. When descriptors run short, clients wait in the kernel's queue until some come free.
+#pragma once
+
+#include "host/address.h"
+#include "host/proxy.h"
+
+// No client is accepted while connections hold this share of the descriptor limit. The rest is for what accepted
+// clients need: outbound connections, blobs and compilers.
+#define LISTENER_DESCRIPTOR_PERCENT 75
+
+struct listener;
+
+// Binds and listens, so that a port in use is known early.
+RESULT listener_new(uv_loop_t *loop, const struct address *address, struct listener **out, struct err *err);
+// Finishes on the loop.
+void listener_free(struct listener *listener);
+
+// With the port that the system picked.
+struct address listener_address(const struct listener *listener);
+// Hands clients to the proxy from now on.
+void listener_start(struct listener *listener, struct proxy *proxy);

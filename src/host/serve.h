@@ -1,0 +1,24 @@
+// The host as a whole: it launches the serving enclave, and is its network, its disk and its way to compile.
+#pragma once
+
+#include "host/address.h"
+
+struct serve_options {
+    const char *data_path;
+    const char *enclave_path;  // NULL for cloister-enclave beside our own executable
+    struct address listen;
+    struct address dns_server;  // no address for the system's
+    uint64_t memory_bytes;
+    uint64_t compile_memory_bytes;
+    uint64_t egress_deadline_ms;
+    uint64_t client_timeout_ms;
+    bool allows_private_egress;
+    // Each list ends with NULL.
+    const char *const *egress_ca_paths;
+    const char *const *server_names;
+    // Called when clients are first served.
+    void (*on_ready)(const char *url);
+};
+
+// Serves until SIGTERM or SIGINT, and fails if the enclave ends before that. No enclave is left when it returns.
+RESULT serve_run(const struct serve_options *options, struct err *err);

@@ -1,0 +1,107 @@
+#include "host/settings.h"
+
+#include "host/log.h"
+#include "local/certs.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define DNS_NAME_MAX_BYTES 253
+#define DNS_LABEL_MAX_BYTES 63
+
+static bool is_dns_label(struct slice label) {
+    for (size_t i = 0; i < label.len; i++) {
+        if (!isalnum(label.data[i]) && label.data[i] != '-' && label.data[i] != '_') {
+            return false;
+        }
+    }
+    return label.len > 0 && label.len <= DNS_LABEL_MAX_BYTES;
+}
+
+static bool is_server_name(struct slice name) {
+    struct address ip;
+    if (address_from_ip(name, &ip)) {
+        return true;
+    }
+    bool is_valid = name.len <= DNS_NAME_MAX_BYTES;
+    slice_skip_prefix(&name, "*.");
+    struct slice label;
+    while (is_valid && slice_split(name, '.', &label, &name)) {
+        is_valid = is_dns_label(label);
+    }
+    return is_valid && is_dns_label(name);
+}
+
+static void add_name(struct buf *names, const char *name) {
+    for (struct slice known = buf_slice(names); known.len;) {
+        if (slice_is_nocase(slice_take_field(&known, '\n'), name)) {
+            return;
+        }
+    }
+    buf_printf(names, "%s\n", name);
+}
+
+static result gather_names(struct buf *names, const struct serve_options *options, struct err *err) {
+    struct address local = address_for_local_clients(options->listen);
+    add_name(names, "localhost");
+    add_name(names, "127.0.0.1");
+    add_name(names, "::1");
+    add_name(names, address_format_ip(&local).text);
+    add_name(names, address_format_ip(&options->listen).text);
+    char machine[HOST_NAME_MAX + 1] = "";
+    if (gethostname(machine, sizeof machine) == 0 && is_server_name(slice_from_text(machine))) {
+        add_name(names, machine);
+    }
+    for (const char *const *name = options->server_names; *name; name++) {
+        REQUIRE(is_server_name(slice_from_text(*name)), err, ERR_MALFORMED,
+                "--server-name: '%s' is not a DNS name or an IP address; give it without a scheme, port or brackets",
+                PRINTABLE(slice_from_text(*name)));
+        add_name(names, *name);
+    }
+    return OK;
+}
+
+static result gather_roots(struct buf *roots, const struct serve_options *options, struct err *err) {
+    result system = certs_read_system(roots, err);
+    if (system.code == ERR_NOT_FOUND) {
+        log_line("%s; apps can fetch only from servers that --egress-ca vouches for", err->message);
+    } else {
+        TRY_CTX(system, err, "the system's certificates");
+    }
+    for (const char *const *path = options->egress_ca_paths; *path; path++) {
+        TRY_CTX(certs_read(*path, roots, err), err, "--egress-ca");
+    }
+    return OK;
+}
+
+result settings_gather(struct settings *settings, const struct serve_options *options, const struct data_folder *folder,
+                       struct err *err) {
+    struct buf *values = settings->values;
+    for (size_t i = 0; i < ABI_SETTING_COUNT; i++) {
+        values[i] = buf_with_limit(ABI_SETTING_MAX_BYTES);
+    }
+    TRY(gather_names(&values[ABI_SETTING_SERVER_NAMES], options, err));
+    TRY(gather_roots(&values[ABI_SETTING_EGRESS_ROOTS], options, err));
+    TRY(data_folder_simulated_key(folder, &values[ABI_SETTING_SIMULATED_KEY], err));
+    TRY(data_folder_authority(folder, &values[ABI_SETTING_CA_CERT], &values[ABI_SETTING_CA_KEY], err));
+    TRY(data_folder_admin_token(folder, &values[ABI_SETTING_ADMIN_TOKEN], err));
+    buf_put_u64(&values[ABI_SETTING_EGRESS_DEADLINE_MS], options->egress_deadline_ms);
+    buf_put_u64(&values[ABI_SETTING_CLIENT_TIMEOUT_MS], options->client_timeout_ms);
+    for (size_t i = 0; i < ABI_SETTING_COUNT; i++) {
+        TRY(buf_finish(&values[i], "a setting", err));
+    }
+    return OK;
+}
+
+void settings_free(struct settings *settings) {
+    for (size_t i = 0; i < ABI_SETTING_COUNT; i++) {
+        buf_free(&settings->values[i]);
+    }
+}
+
+void settings_send(const struct settings *settings, struct instance *enclave) {
+    for (enum abi_setting setting = 0; setting < ABI_SETTING_COUNT; setting++) {
+        instance_send_setting(enclave, setting, buf_slice(&settings->values[setting]));
+    }
+}

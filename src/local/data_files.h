@@ -1,0 +1,11 @@
+// The files of a server's data folder that local clients read too.
+#pragma once
+
+#define DATA_CA_FILE "ca.pem"
+#define DATA_TOKEN_FILE "admin.token"
+// Holds the server's URL while it runs.
+#define DATA_URL_FILE "url"
+
+// Of a token or a URL, with the NUL that ends it.
+#define TOKEN_MAX_BYTES 4096
+#define DATA_URL_MAX_BYTES 512

@@ -1,0 +1,34 @@
+// Whole files, read and written with blocking calls. Every error names the file.
+#pragma once
+
+#include "base/buf.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+#define FILE_MODE_SECRET 0600
+#define FILE_MODE_PUBLIC 0644
+
+struct path {
+    char text[PATH_MAX];
+};
+
+RESULT path_join(struct path *out, const char *folder, const char *name, struct err *err);
+
+// Closes a descriptor unless it is -1, and sets it to -1. For DEFER too.
+void fd_close(int *fd);
+// Moves a descriptor out of a DEFER variable.
+int fd_take(int *fd);
+
+bool file_exists(const char *path);
+// Both append until the end of the input, within the buffer's limit. A missing file is ERR_NOT_FOUND.
+RESULT file_read(const char *path, struct buf *out, struct err *err);
+RESULT file_read_fd(int fd, const char *name, struct buf *out, struct err *err);
+// Reads into an empty buffer, through text_decode.
+RESULT file_read_text(const char *path, struct buf *out, struct err *err);
+// Reads a file that holds one word of printable ASCII, such as a token, into a C string. Space around it is dropped.
+RESULT file_read_word(const char *path, char *out, size_t size, struct err *err);
+
+// Both are atomic and durable. file_create fails with ERR_CONFLICT if the name is taken.
+RESULT file_replace(const char *path, struct slice contents, mode_t mode, struct err *err);
+RESULT file_create(const char *path, struct slice contents, mode_t mode, struct err *err);
