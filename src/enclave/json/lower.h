@@ -6,9 +6,6 @@
 
 #include "enclave/component/value.h"
 
-// Fields of one record, or parameters of one function, in either direction.
-#define JSON_FIELDS_MAX 1024
-
 // Handles mean nothing outside their instance, so JSON has no form for them.
 static inline bool json_can_call(const struct function_type *function) {
     return !function->parameters->has_handles && !(function->result && function->result->has_handles);
