@@ -1,0 +1,42 @@
+// Streams. Each kind (the console, a file, a body) embeds one of these structs in an object of its own, and
+// wasi_streams.c builds all of wasi:io/streams on their few operations.
+//
+// An operation runs on the task's stack, so it may wait. ERR_CLOSED tells the guest that the stream has ended; any
+// other error ends the guest's call.
+#pragma once
+
+#include "enclave/component/imports.h"
+
+// The most that one read gives or one write takes.
+#define WASI_STREAM_PIECE_BYTES (64 * KIB)
+
+struct guest_call;
+
+// An operation as the guest asked for it.
+struct wasi_stream_use {
+    struct guest_call *call;
+    bool is_blocking;  // wait until at least one byte can be moved
+};
+
+struct wasi_input_stream {
+    // Takes up to `most` bytes. They stay valid until the stream's next operation, and lie outside guest memory.
+    result (*read)(struct wasi_input_stream *stream, struct wasi_stream_use use, size_t most, struct slice *bytes,
+                   struct err *err);
+    // Gives the guest a pollable that is ready when a read would give bytes or an error.
+    result (*subscribe)(struct wasi_input_stream *stream, struct place pollable, struct err *err);
+    void (*free)(struct wasi_input_stream *stream);  // NULL if there is nothing to free
+};
+
+struct wasi_output_stream {
+    // How many bytes the next write may bring.
+    result (*room)(struct wasi_output_stream *stream, struct wasi_stream_use use, size_t *bytes, struct err *err);
+    // Takes all of `bytes`, for which there is room, and passes them on without being asked to flush.
+    result (*write)(struct wasi_output_stream *stream, struct wasi_stream_use use, struct slice bytes, struct err *err);
+    // Gives the guest a pollable that is ready when there is room or an error.
+    result (*subscribe)(struct wasi_output_stream *stream, struct place pollable, struct err *err);
+    void (*free)(struct wasi_output_stream *stream);  // NULL if there is nothing to free
+};
+
+// Give the guest an own<input-stream> or own<output-stream>. They take `stream` even if they fail.
+RESULT wasi_place_input_stream(struct place place, struct wasi_input_stream *stream, struct err *err);
+RESULT wasi_place_output_stream(struct place place, struct wasi_output_stream *stream, struct err *err);
