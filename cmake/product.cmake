@@ -1,10 +1,8 @@
 folder_library(common base abi wire)
 target_link_libraries(common PUBLIC llhttp)
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/src/enclave/task/task.c)
 folder_library(enclave enclave)
 target_link_libraries(enclave PUBLIC common wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp})
-endif()
 
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/enclave/main.c)
 add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)

@@ -57,7 +57,7 @@ void channel_init(struct channel *channel, struct abi_side *ours, struct abi_sid
 }
 
 void channel_free(struct channel *channel) {
-    LIST_EACH(entry, &channel->backlog, struct backlog_entry, node) {
+    LIST_EACH (entry, &channel->backlog, struct backlog_entry, node) {
         list_remove(&entry->node);
         free(entry);
     }
@@ -87,7 +87,7 @@ bool channel_send(struct channel *channel, struct abi_message message, struct sl
 }
 
 void channel_flush(struct channel *channel) {
-    LIST_EACH(entry, &channel->backlog, struct backlog_entry, node) {
+    LIST_EACH (entry, &channel->backlog, struct backlog_entry, node) {
         if (!ring_fits(channel, entry->message.len)) {
             return;
         }

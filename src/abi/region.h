@@ -11,7 +11,8 @@
 
 #define ABI_REGION_FD 10
 
-// The enclave's memory budget in bytes, in decimal. It is needed before the first allocation, so no message can bring it.
+// The enclave's memory budget in bytes, in decimal. It is needed before the first allocation, so no message can bring
+// it.
 #define ABI_MEMORY_VARIABLE "CLOISTER_ENCLAVE_MEMORY"
 #define ABI_MEMORY_MIN_BYTES (16 * MIB)
 #define ABI_MEMORY_MAX_BYTES (64 * GIB)

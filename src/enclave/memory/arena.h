@@ -14,6 +14,8 @@ struct account;
 // Returns zeroed, page-aligned memory charged to `account`, which must outlive it. If the arena is short, caches are
 // asked to give memory back first. ERR_MEMORY says who refused.
 RESULT arena_alloc(struct account *account, size_t bytes, void **out, struct err *err);
+// For malloc, which a library may call while it holds a lock that shrinking a cache would need. NULL if refused.
+void *arena_alloc_plain(struct account *account, size_t bytes);
 // For Wasmtime, which cannot survive a refusal: ignores limits and draws on the reserve. NULL if that is empty too.
 void *arena_alloc_reserved(struct account *account, size_t bytes);
 // Lengthens a run where it lies. False, with nothing changed, if the pages after it are taken or the account refuses.
@@ -23,8 +25,12 @@ void arena_free(void *run, size_t dirty_bytes);
 size_t arena_size_of(const void *run);
 // Moves a run's charge to another account, whatever its limit.
 void arena_transfer(void *run, struct account *account);
+// Before an account goes: the runtime takes over any run that a library allocated on it and kept.
+void arena_disown(struct account *account);
 
-// Wipes the next step of the queue, and returns its size: 0 when the queue is empty. See wipe.h.
+// Starts the queue. Until then, as in the compiling instance, every run is wiped as it is freed.
+void arena_defer_wiping(void);
+// Wipes the next step of the queue, and returns its size: 0 when the queue is empty. See task/wipe.h.
 size_t arena_wipe_step(void);
 
 // Something that holds memory which it can do without.
@@ -35,11 +41,20 @@ struct arena_cache {
 };
 // Caches shrink in the order that they were added.
 void arena_add_cache(struct arena_cache *cache);
-// Shrinks the first cache that can. False if none can.
-bool arena_shrink_caches(void);
+// Shrinks caches a little if arena_alloc_plain is close to failing. The loop calls it between slices.
+void arena_keep_headroom(void);
 
-// The budget that the enclave was started with, which also covers its static data and main stack.
+struct arena_usage {
+    size_t budget_bytes;
+    // Both count the allowance for static data and the main stack, so they bound resident memory in use from above.
+    size_t used_bytes;
+    size_t peak_bytes;
+};
+struct arena_usage arena_usage(void);
+void arena_reset_peak(void);
+// The budget that the enclave was started with.
 size_t arena_budget_bytes(void);
-// The start of the run that holds `address`, and the word that its owner may keep there; for the heap.
-void *arena_run_of(const void *address);
-uint32_t *arena_run_tag(const void *run);
+
+// For the heap: marks a run as a slab, and finds the slab around an address, or NULL.
+void arena_mark_slab(void *run);
+void *arena_slab_of(const void *address);

@@ -20,3 +20,4 @@ void heap_free(void *block);
 
 // Sets who pays for large blocks, NULL meaning the runtime. Only the scheduler calls it.
 void heap_set_account(struct account *account);
+struct account *heap_account(void);

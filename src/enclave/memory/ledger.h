@@ -1,5 +1,9 @@
-// The ledger: who holds how much of the budget. Accounts form a tree (budget, tenants, tenant, app, call), and a charge
-// to one is a charge to all above it. Nothing here allocates or waits.
+// The ledger: who holds how much of the budget. Accounts form a tree (the tenants' pool, a tenant, an app, a call), and
+// a charge to one is a charge to all above it. Nothing here allocates or waits.
+//
+// The arena charges every page to an account. Small heap blocks share pages that the runtime pays for, so whoever makes
+// many of them for a tenant (a TLS connection, a Wasmtime store) charges the tenant a fixed estimate with
+// account_charge.
 #pragma once
 
 #include "base/err.h"
@@ -12,22 +16,38 @@ struct account {
     size_t peak;
     // The parent is charged at least this much, so that use up to it cannot be refused. See account_prepay.
     size_t prepaid;
-    // Nobody takes the last of a shared account: a child may grow only while it leaves free an eighth of what it holds.
-    bool is_shared;
+    // If not 0, a child may hold at most this many times what it leaves free. So nobody takes the last of a shared
+    // account, however many children there are, and those who hold least can always get most.
+    unsigned share_ratio;
 };
 
 void account_init(struct account *account, struct account *parent, const char *name, size_t limit);
 
-// All or nothing. ERR_MEMORY names the account that refused, with the numbers.
+// How much more could be charged now, and how much if nobody else held anything.
+size_t account_headroom(const struct account *account);
+size_t account_ceiling(const struct account *account);
+
+// Whether a charge would succeed. ERR_MEMORY names the account that refuses, with the numbers.
+RESULT account_check(const struct account *account, size_t bytes, struct err *err);
+// All or nothing.
 RESULT account_charge(struct account *account, size_t bytes, struct err *err);
 // For memory that cannot be refused. It may take accounts past their limits.
 void account_force(struct account *account, size_t bytes);
 void account_refund(struct account *account, size_t bytes);
-// Sets `prepaid`, charging or refunding the parent. Lowering it cannot fail; set it to 0 before dropping the account.
+// Sets `prepaid`, charging or refunding the parent. Lowering it cannot fail; release it before dropping the account.
 RESULT account_prepay(struct account *account, size_t bytes, struct err *err);
 void account_release_prepaid(struct account *account);
 
-// The whole arena, and its two parts: the runtime's own memory, and the pool that tenants share.
-struct account *ledger_budget(void);
+// A charge that ends with its scope: DEFER(charge_end) struct charge charge = {0}.
+struct charge {
+    struct account *account;
+    size_t bytes;
+};
+// `charge` must be empty.
+RESULT charge_begin(struct charge *charge, struct account *account, size_t bytes, struct err *err);
+void charge_end(struct charge *charge);
+
+// The two roots: the runtime's own memory and caches, and the pool that tenants share. The pool is smaller than the
+// arena, so that tenants cannot leave the runtime without memory.
 struct account *ledger_system(void);
 struct account *ledger_tenants(void);

@@ -6,6 +6,9 @@
 
 struct account;
 
+// The pool, for arena_add_cache.
+extern struct arena_cache stack_pool_cache;
+
 struct stack {
     uint8_t *base;  // the lowest usable address; a guard page lies below it
     size_t size;

@@ -39,11 +39,13 @@ struct waitq {
 };
 
 // Starts run(argument) as a task in `share`. `out`, unless NULL, gets a handle that is valid until `run` returns.
+// The task gets its stack only when its turn comes, so a long run queue is cheap.
 RESULT task_spawn(struct share *share, void (*run)(void *), void *argument, struct task **out, struct err *err);
 // NULL outside any task.
 struct task *task_current(void);
 
-// Monotonic time as of the start of this slice. Reading the real clock can leave the enclave, so only the scheduler does.
+// Monotonic time as of the start of this slice. Reading the real clock can leave the enclave, so only the scheduler
+// does.
 uint64_t task_now_ns(void);
 
 // Sleeps until the queue is woken, so call it in a loop that checks the condition. ERR_TIMEOUT at `deadline_ns` or at
@@ -63,9 +65,10 @@ bool task_spend(uint64_t cost_ns);
 
 // Makes the task's waits and steps fail, unless it has committed.
 void task_cancel(struct task *task);
-// Marks the current task as having done something that must not stop half way: from now until its scope ends,
-// cancellation is put off. Its deadline still holds. Fails if it was cancelled already.
+// Marks the current task as about to do something that must not stop half way: from now on it cannot be cancelled,
+// until task_uncommit. Its deadline still holds. Fails if it was cancelled already.
 RESULT task_commit(struct err *err);
+void task_uncommit(void);
 
 // Whose time and memory the current task uses, and until when. Zero fields are left as they are.
 struct task_scope {
@@ -74,7 +77,8 @@ struct task_scope {
     uint64_t deadline_ns;
     bool is_entered;
 };
-// Applies `scope` and returns what it replaced: DEFER(task_scope_leave) struct task_scope outer = task_scope_enter(...).
+// Applies `scope` and returns what it replaced: DEFER(task_scope_leave) struct task_scope outer =
+// task_scope_enter(...). Entering another share waits for a turn in it; leaving never waits.
 struct task_scope task_scope_enter(struct task_scope scope);
 void task_scope_leave(struct task_scope *outer);
 // The deadline of the current scope.
@@ -82,3 +86,11 @@ uint64_t task_deadline_ns(void);
 
 // Returns the previous activity, so that the caller can put it back.
 enum activity task_set_activity(enum activity activity);
+
+static inline void task_restore_activity(const enum activity *previous) {
+    task_set_activity(*previous);
+}
+
+// Sets the activity until the end of the enclosing block.
+#define TASK_ACTIVITY(which)                                                                                           \
+    DEFER(task_restore_activity) __attribute__((unused)) enum activity outer_activity_ = task_set_activity(which)

@@ -1,0 +1,82 @@
+#include "enclave/memory/stack.h"
+
+#include "enclave/memory/arena.h"
+#include "enclave/memory/ledger.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define POOL_MAX 64
+#define POOL_MAX_BYTES (8 * MIB)
+#define CANARY 0xC1015732C1015732U
+
+// The most recently freed is last, and likeliest to be in the CPU's cache.
+static struct stack pool[POOL_MAX];
+static size_t pool_count;
+static size_t pool_bytes;
+
+size_t stack_cost_bytes(size_t size) {
+    return size + ARENA_PAGE_BYTES;
+}
+
+static void *run_of(struct stack stack) {
+    return stack.base - ARENA_PAGE_BYTES;
+}
+
+static struct stack pool_take(size_t index) {
+    struct stack stack = pool[index];
+    pool_count--;
+    pool_bytes -= stack.size;
+    memmove(&pool[index], &pool[index + 1], (pool_count - index) * sizeof pool[0]);
+    return stack;
+}
+
+static bool pool_shrink(void) {
+    if (!pool_count) {
+        return false;
+    }
+    void *run = run_of(pool_take(0));
+    ASSERT(mprotect(run, ARENA_PAGE_BYTES, PROT_READ | PROT_WRITE) == 0);
+    arena_free(run, SIZE_MAX);
+    return true;
+}
+
+struct arena_cache stack_pool_cache = {.shrink = pool_shrink};
+
+result stack_new(struct account *account, size_t size, struct stack *out, struct err *err) {
+    for (size_t i = pool_count; i-- > 0;) {
+        if (pool[i].size == size) {
+            TRY(account_check(account, stack_cost_bytes(size), err));
+            *out = pool_take(i);
+            arena_transfer(run_of(*out), account);
+            return OK;
+        }
+    }
+    void *run = NULL;
+    TRY(arena_alloc(account, stack_cost_bytes(size), &run, err));
+    if (mprotect(run, ARENA_PAGE_BYTES, PROT_NONE) != 0) {
+        arena_free(run, 0);
+        return FAIL(err, ERR_MEMORY, "the kernel allows no more guard pages (vm.max_map_count)");
+    }
+    *out = (struct stack){(uint8_t *)run + ARENA_PAGE_BYTES, size};
+    *(uint64_t *)(void *)out->base = CANARY;
+    return OK;
+}
+
+void stack_check(struct stack stack) {
+    ASSERT(*(const uint64_t *)(const void *)stack.base == CANARY);
+}
+
+void stack_free(struct stack *stack) {
+    if (!stack->base) {
+        return;
+    }
+    stack_check(*stack);
+    while (pool_count == POOL_MAX || (pool_count && pool_bytes + stack->size > POOL_MAX_BYTES)) {
+        pool_shrink();
+    }
+    arena_transfer(run_of(*stack), ledger_system());
+    pool[pool_count++] = *stack;
+    pool_bytes += stack->size;
+    *stack = (struct stack){0};
+}
