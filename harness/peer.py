@@ -58,6 +58,11 @@ class Peer:
         self._flush()
         await self._writer.drain()
 
+    async def stop_reading(self) -> None:
+        """Leaves what arrives in the socket, until the sender is held back."""
+        assert isinstance(self._writer.transport, asyncio.Transport)
+        self._writer.transport.pause_reading()
+
     async def close(self) -> None:
         """Ends the connection properly, with close_notify."""
         with contextlib.suppress(ssl.SSLError):

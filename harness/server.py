@@ -46,10 +46,11 @@ class Server:
 
     def __init__(self, folder: Path, **options: object) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.data = folder / "data"
+        self.data = Path(str(options.pop("data", folder / "data")))
         self._log_file = folder / "server.log"
         self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
-        command = [str(paths.CLOISTER), "serve", *_flags({"data": self.data, "listen": "127.0.0.1:0", **options})]
+        self.arguments = ["serve", *_flags({"data": self.data, "listen": "127.0.0.1:0", **options})]
+        command = [str(paths.CLOISTER), *self.arguments]
         with self._log_file.open("w") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log)
         self.port = self._read_port()

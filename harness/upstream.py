@@ -34,6 +34,10 @@ async def hang(_: Peer) -> None:
     await asyncio.Event().wait()
 
 
+def pause(seconds: float) -> Action:
+    return lambda _: asyncio.sleep(seconds)
+
+
 def trickle(interval_s: float = 0.05) -> Action:
     """Sends a byte at a time for as long as the other side stays."""
 

@@ -6,6 +6,7 @@ import pytest
 
 from harness.certificates import Authority
 from harness.dns import Dns
+from harness.relay import Relay
 from harness.server import Server
 from harness.upstream import Upstream
 
@@ -69,3 +70,10 @@ def server(module_server):
     yield module_server
     module_server.disconnect_all()
     assert module_server.process.poll() is None, f"the server has exited:\n{module_server.log}"
+
+
+@pytest.fixture
+def relayed(running_server, tmp_path_factory):
+    """relayed(**options) gives a server, and the relay that stands between its host and its enclaves."""
+    with Relay(tmp_path_factory.mktemp("relay")) as relay, contextlib.ExitStack() as servers:
+        yield lambda **options: (servers.enter_context(running_server(enclave_path=relay.program, **options)), relay)
