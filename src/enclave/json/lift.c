@@ -5,6 +5,7 @@
 #include "enclave/json/names.h"
 #include "enclave/json/number.h"
 #include "enclave/json/writer.h"
+#include "enclave/task/task.h"
 #include "wire/json_write.h"
 
 #include <stdlib.h>
@@ -158,8 +159,7 @@ static RESULT lift_by_kind(struct lifter *lifter, struct value value, struct err
         return OK;
     case TYPE_F32:
     case TYPE_F64:
-        json_float(out, value_float(value), value.type->kind == TYPE_F32);
-        return json_writer_step(&lifter->writer, JSON_FLOAT_WRITE_COST_NS, err);
+        return task_step(json_float(out, value_float(value), value.type->kind == TYPE_F32), err);
     case TYPE_CHAR:
         return lift_char(lifter, value, err);
     case TYPE_STRING:

@@ -9,9 +9,10 @@
 #include <inttypes.h>
 
 #define PLACE_COST_NS 10
+#define FLOAT_COST_NS 100
 // Escapes are undone this many bytes at a time.
 #define PIECE_BYTES (2 * KIB)
-#define PIECE_COST_NS (4 * PIECE_BYTES)
+#define ESCAPED_BYTE_COST_NS 8
 
 #define KIND(name) (1U << JSON_##name)
 
@@ -69,7 +70,7 @@ static RESULT lower_float(const struct lowering *at, struct err *err) {
         return json_path_refuse(at->path, err, "out of range for %s", type_kind_name(at->place.type->kind));
     }
     place_float(at->place, value);
-    return task_step(JSON_FLOAT_READ_COST_NS + 10 * text.len, err);
+    return task_step(FLOAT_COST_NS + 10 * text.len, err);
 }
 
 static RESULT lower_char(const struct lowering *at, struct err *err) {
@@ -97,7 +98,7 @@ static RESULT lower_string(const struct lowering *at, struct err *err) {
         uint8_t room[PIECE_BYTES];
         struct slice piece = json_string_take(&string, room, sizeof room);
         TRY(string_writer_put(&writer, piece, err));
-        TRY(task_step(PIECE_COST_NS * piece.len / PIECE_BYTES, err));
+        TRY(task_step(ESCAPED_BYTE_COST_NS * piece.len, err));
     }
     return string_writer_end(&writer, err);
 }
@@ -106,11 +107,14 @@ static RESULT lower_string_as_bytes(const struct lowering *at, struct err *err) 
     struct json_string string;
     struct place_list list;
     TRY(json_take_string(at->reader, &string, err));
+    if (json_string_is_plain(string)) {
+        return place_bytes(at->place, string.raw, err);
+    }
     TRY(place_list(at->place, string.len, &list, err));
     while (string.len) {
         uint8_t *room = place_list_bytes(list) + (list.count - string.len);
         struct slice piece = json_string_take(&string, room, min_u64(string.len, PIECE_BYTES));
-        TRY(task_step(PIECE_COST_NS * piece.len / PIECE_BYTES, err));
+        TRY(task_step(ESCAPED_BYTE_COST_NS * piece.len, err));
     }
     return OK;
 }

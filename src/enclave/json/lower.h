@@ -1,6 +1,6 @@
 // Writes a call's JSON arguments straight into the guest, guided by their WIT types. docs/values.md has the mapping.
 //
-// A guest must be told a list's length first, so each byte is read once, and once more for each list around it. Types
+// A guest must be told a list's length first, so each byte is read once more for each list around it. Types
 // nest at most TYPE_DEPTH_MAX deep, and a document cannot make that worse.
 #pragma once
 

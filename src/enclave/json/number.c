@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define TRY_COST_NS 500
+
 bool json_number_is_integer(struct slice text) {
     return !slice_contains(text, '.') && !slice_contains(text, 'e') && !slice_contains(text, 'E');
 }
@@ -47,16 +49,18 @@ static int fewest_digits_to_try(double value, bool is_single) {
     return is_single ? FLT_DIG : DBL_DIG;
 }
 
-void json_float(struct buf *out, double value, bool is_single) {
+uint64_t json_float(struct buf *out, double value, bool is_single) {
     if (!isfinite(value)) {
         json_null(out);
-        return;
+        return 0;
     }
     char text[32];
+    uint64_t cost_ns = 0;
     int digits = fewest_digits_to_try(value, is_single);
     do {
         int len = snprintf(text, sizeof text, "%.*g", digits, value);
         ASSERT(len > 0 && (size_t)len < sizeof text);
+        cost_ns += TRY_COST_NS;
     } while (digits++ < DBL_DECIMAL_DIG && read_float(text, is_single) != value);
     json_separate(out);
     buf_put_text(out, text);
@@ -64,4 +68,5 @@ void json_float(struct buf *out, double value, bool is_single) {
     if (json_number_is_integer(slice_from_text(text))) {
         buf_put_text(out, ".0");
     }
+    return cost_ns;
 }

@@ -3,10 +3,6 @@
 
 #include "base/buf.h"
 
-// What converting a float costs, for task_step. The C library works with big integers when the exponent is large.
-#define JSON_FLOAT_READ_COST_NS 300
-#define JSON_FLOAT_WRITE_COST_NS 2000
-
 struct json_integer {
     uint64_t magnitude;
     bool is_negative;
@@ -22,4 +18,5 @@ MUST_USE bool json_number_to_float(struct slice text, bool is_single, double *ou
 // These write a value as the functions of json_write.h do.
 void json_s64(struct buf *out, int64_t value);
 // Rounds to the fewest digits that read back as the same f32, if `is_single`, or f64. NaN and infinities become null.
-void json_float(struct buf *out, double value, bool is_single);
+// Returns what it cost, for task_step: some floats take thirty times as long as others.
+uint64_t json_float(struct buf *out, double value, bool is_single);

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #define END_OF_TEXT (-1)
-#define VALUE_COST_NS 10
-// Small, because a byte may cost ten times more than a plain one.
+#define VALUE_COST_NS 15
 #define SCAN_STEP_BYTES (4 * KIB)
 
 const char *json_kind_name(enum json_kind kind) {

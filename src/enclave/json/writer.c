@@ -33,8 +33,9 @@ result json_writer_string(const struct json_writer *writer, struct slice text, s
     while (text.len) {
         struct slice piece = utf8_take_step(&text, PIECE_BYTES);
         TRY(make_room(writer, ESCAPED_BYTE_MAX * piece.len, err));
+        size_t start = out->len;
         json_escape(out, piece);
-        TRY(task_step(4 * piece.len, err));
+        TRY(task_step(5 * (out->len - start), err));
     }
     json_close(out, '"');
     return json_writer_step(writer, 30, err);
