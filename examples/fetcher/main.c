@@ -13,15 +13,15 @@ static void preview_of(const uint8_t *body, size_t size, fetcher_string_t *previ
     fetcher_string_dup_n(preview, text, len);
 }
 
-// For a WIT `result`, the bindings take true and `page`, or false and `error`.
-bool exports_fetcher_get(fetcher_string_t *url, fetcher_page_t *page, fetcher_string_t *error) {
+// For a WIT `result`, the bindings take true and `ret`, or false and `err`.
+bool exports_fetcher_get(fetcher_string_t *url, fetcher_page_t *ret, fetcher_string_t *err) {
     privasys_enclave_os_https_request_t request = {.method = PRIVASYS_ENCLAVE_OS_HTTPS_METHOD_GET, .url = *url};
     privasys_enclave_os_https_response_t response;
-    bool is_ok = privasys_enclave_os_https_fetch(&request, &response, error);
+    bool is_ok = privasys_enclave_os_https_fetch(&request, &response, err);
     if (is_ok) {
-        page->status = response.status;
-        page->size = response.body.len;
-        preview_of(response.body.ptr, response.body.len, &page->preview);
+        ret->status = response.status;
+        ret->size = response.body.len;
+        preview_of(response.body.ptr, response.body.len, &ret->preview);
         privasys_enclave_os_https_response_free(&response);
     }
     fetcher_string_free(url);

@@ -31,7 +31,7 @@ static uint8_t *grow_or_trap(uint32_t bytes) {
     if (first_page < 0) {
         abort();
     }
-    return (uint8_t *)((uintptr_t)first_page * PAGE_BYTES);  // NOLINT(performance-no-int-to-ptr)
+    return (uint8_t *)((uintptr_t)first_page * PAGE_BYTES);
 }
 
 uint64_t exports_neighbour_spin(uint64_t rounds) {

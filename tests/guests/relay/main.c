@@ -2,18 +2,18 @@
 
 #include <stdlib.h>
 
-bool exports_relay_fetch(relay_request_t *request, relay_response_t *response, relay_string_t *error) {
-    return privasys_enclave_os_https_fetch(request, response, error);
+bool exports_relay_fetch(relay_request_t *request, relay_response_t *ret, relay_string_t *err) {
+    return privasys_enclave_os_https_fetch(request, ret, err);
 }
 
-void exports_relay_fetch_all(relay_list_request_t *requests, relay_list_result_u16_string_t *outcomes) {
-    outcomes->len = requests->len;
-    outcomes->ptr = calloc(requests->len + 1, sizeof *outcomes->ptr);
-    if (!outcomes->ptr) {
+void exports_relay_fetch_all(relay_list_request_t *requests, relay_list_result_u16_string_t *ret) {
+    ret->len = requests->len;
+    ret->ptr = calloc(requests->len + 1, sizeof *ret->ptr);
+    if (!ret->ptr) {
         abort();
     }
     for (size_t i = 0; i < requests->len; i++) {
-        relay_result_u16_string_t *outcome = &outcomes->ptr[i];
+        relay_result_u16_string_t *outcome = &ret->ptr[i];
         relay_response_t response;
         outcome->is_err = !privasys_enclave_os_https_fetch(&requests->ptr[i], &response, &outcome->val.err);
         if (!outcome->is_err) {

@@ -1,7 +1,6 @@
 #include "values.h"
 
 // An export owns its arguments and gives up its result, so an echo just moves one to the other.
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define ECHO_VALUE(name, type)                                                                                         \
     type exports_values_echo_##name(type value) {                                                                      \
         return value;                                                                                                  \
@@ -10,7 +9,6 @@
     void exports_values_echo_##name(type *value, type *ret) {                                                          \
         *ret = *value;                                                                                                 \
     }
-// NOLINTEND(bugprone-macro-parentheses)
 
 ECHO_VALUE(bool, bool)
 ECHO_VALUE(u8, uint8_t)
