@@ -1,0 +1,14 @@
+// A compiled component as a blob: its plan, then the native code of each core module, each behind a u64 length.
+#pragma once
+
+#include "enclave/component/component.h"
+#include "enclave/store/blob.h"
+
+// For the compiling instance: validates, flattens and compiles `wasm`.
+RESULT artifact_build(struct slice wasm, struct blob_writer *writer, struct err *err);
+
+// What artifact_load will take from its account, at most.
+size_t artifact_loaded_bytes(const struct blob_ref *artifact);
+// Reads and links the plan, and with `with_code` loads the modules too, all in steps.
+RESULT artifact_load(const struct blob_ref *artifact, const struct host_imports *imports, struct account *account,
+                     bool with_code, struct component **out, struct err *err);

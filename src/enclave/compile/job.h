@@ -1,0 +1,44 @@
+// What the serving and the compiling instance say to each other, through the host.
+//
+// Each direction is sealed for its own purpose under a key that only this image can derive, so the host can neither
+// forge a message nor reflect one. An outcome repeats its job's binding, so it answers that job and no other: were it
+// otherwise, the host could hand back an upload, or another app's code, to be run as native code.
+#pragma once
+
+#include "enclave/store/blob.h"
+
+enum job_kind {
+    JOB_COMPONENT = 1,
+};
+
+struct job_binding {
+    // The name that the output must have. It is random, so it also tells this job from a replay of any other.
+    struct blob_name output_name;
+    uint32_t kind;
+    struct digest input_hash;
+    struct digest engine;  // of its version and settings
+};
+
+struct job {
+    struct job_binding binding;
+    struct blob_ref input;
+};
+
+struct outcome {
+    struct job_binding binding;
+    struct err failure;  // ERR_NONE if there is output
+    struct blob_ref output;
+};
+
+// Takes the key of both directions, and the engine's fingerprint.
+RESULT job_channel_init(const struct key *sealing_key, const char *engine_fingerprint, struct err *err);
+
+// A job for this engine, with a new name for its output.
+struct job job_new(enum job_kind kind, const struct blob_ref *input, const struct digest *input_hash);
+RESULT job_seal(const struct job *job, struct buf *out, struct err *err);
+// ERR_HOST unless it is a job for this engine.
+RESULT job_open(struct slice sealed, struct job *out, struct err *err);
+
+RESULT outcome_seal(const struct outcome *outcome, struct buf *out, struct err *err);
+// ERR_HOST unless it is the outcome of `job`.
+RESULT outcome_open(struct slice sealed, const struct job *job, struct outcome *out, struct err *err);

@@ -1,0 +1,100 @@
+#include "enclave/compile/lane.h"
+
+#include "enclave/compile/job.h"
+#include "enclave/edge/request.h"
+#include "enclave/task/task.h"
+
+// The host stops the compiler at the time limit; we wait a little longer, so that its reason is the one reported.
+#define GRACE_NS (5 * NS_PER_S)
+
+struct turn {
+    struct list_node node;  // in the queue's `jobs` until it is granted
+    struct compile_queue *queue;
+    struct waitq granted;
+};
+
+static struct list waiting_queues;
+static struct turn *holder;
+static uint64_t jobs_sent;
+
+static void grant_next(void) {
+    struct compile_queue *queue = LIST_HEAD_OF(&waiting_queues, struct compile_queue, node);
+    if (holder || !queue) {
+        return;
+    }
+    holder = CONTAINER_OF(queue->jobs.first, struct turn, node);
+    list_remove(&holder->node);
+    list_remove(&queue->node);
+    waitq_wake_all(&holder->granted);
+}
+
+// A tenant rejoins the line only when its job ends, behind everyone who came meanwhile.
+static void update_line(struct compile_queue *queue) {
+    if (!queue->jobs.count) {
+        list_remove(&queue->node);
+    } else if (!queue->node.owner && !(holder && holder->queue == queue)) {
+        list_push(&waiting_queues, &queue->node);
+    }
+    grant_next();
+}
+
+static void turn_end(struct turn *turn) {
+    list_remove(&turn->node);
+    if (holder == turn) {
+        holder = NULL;
+    }
+    update_line(turn->queue);
+}
+
+static result turn_await(struct turn *turn, struct err *err) {
+    REQUIRE(turn->queue->jobs.count < COMPILE_QUEUE_MAX, err, ERR_BUSY,
+            "this tenant already has %d deploys waiting for the compiler, which is the limit", COMPILE_QUEUE_MAX);
+    list_push(&turn->queue->jobs, &turn->node);
+    update_line(turn->queue);
+    while (holder != turn) {
+        TRY(task_wait(&turn->granted, NO_DEADLINE, err));
+    }
+    return OK;
+}
+
+static result run(const struct job *job, struct outcome *outcome, struct err *err) {
+    DEFER(buf_free) struct buf sealed = buf_with_limit(ABI_PAYLOAD_MAX);
+    DEFER(request_freep) struct request *request = NULL;
+    TRY(job_seal(job, &sealed, err));
+    TRY(request_new(&request, err));
+    request_send(request, (struct abi_message){.kind = ABI_COMPILE, .a = (uint64_t)COMPILE_TIME_MAX_S * 1000},
+                 buf_slice(&sealed));
+    jobs_sent++;
+
+    uint64_t deadline_ns = task_now_ns() + COMPILE_TIME_MAX_S * NS_PER_S + GRACE_NS;
+    DEFER(task_scope_leave)
+    struct task_scope outer = task_scope_enter((struct task_scope){.deadline_ns = deadline_ns});
+    struct completion done;
+    result waited = request_wait(request, &done, err);
+    request_cancel(request);
+    TRY_CTX(waited, err, "the compiler did not answer");
+    REQUIRE(done.status != ABI_TIMED_OUT, err, ERR_LIMIT, "compiling takes longer than the limit of %d s",
+            COMPILE_TIME_MAX_S);
+    REQUIRE(done.status == ABI_OK, err, done.status == ABI_OUT_OF_MEMORY ? ERR_LIMIT : ERR_IO, "cannot compile: %s",
+            abi_status_text(done.status));
+    return outcome_open(done.payload, job, outcome, err);
+}
+
+result compile_component(struct compile_queue *queue, const struct blob_ref *input, const struct digest *input_hash,
+                         struct blob_ref *artifact, struct err *err) {
+    DEFER(turn_end) struct turn turn = {.queue = queue};
+    TRY(turn_await(&turn, err));
+
+    struct job job = job_new(JOB_COMPONENT, input, input_hash);
+    DEFER(blob_delete) struct blob_name litter = job.binding.output_name;
+    struct outcome outcome;
+    TRY(run(&job, &outcome, err));
+    REQUIRE(!outcome.failure.code, err, outcome.failure.code, "%s", outcome.failure.message);
+    *artifact = outcome.output;
+    litter = (struct blob_name){0};
+    return OK;
+}
+
+uint64_t compile_count(void) {
+    return jobs_sent;
+}

@@ -1,0 +1,22 @@
+// The serving instance's side of compiling. One job runs at a time, and tenants take turns.
+#pragma once
+
+#include "base/list.h"
+#include "enclave/store/blob.h"
+
+#define COMPILE_TIME_MAX_S 300
+#define COMPILE_QUEUE_MAX 16
+
+// One tenant's place in the lane. Zeroed memory is ready to use.
+struct compile_queue {
+    struct list_node node;
+    struct list jobs;
+};
+
+// Waits for its turn, then has the component in `input` compiled into a new blob, which is the caller's to delete.
+// ERR_BUSY if the tenant already has COMPILE_QUEUE_MAX jobs waiting. Cancelling the task stops the compiler.
+RESULT compile_component(struct compile_queue *queue, const struct blob_ref *input, const struct digest *input_hash,
+                         struct blob_ref *artifact, struct err *err);
+
+// How many jobs have been sent.
+uint64_t compile_count(void);

@@ -1,0 +1,42 @@
+#include "enclave/compile/worker.h"
+
+#include "enclave/compile/artifact.h"
+#include "enclave/compile/job.h"
+#include "enclave/edge/edge.h"
+
+static result read_input(const struct job *job, struct buf *input, struct err *err) {
+    DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
+    TRY(blob_reader_new(&job->input, &reader, err));
+    uint8_t *room = buf_extend(input, job->input.size);
+    TRY(buf_finish(input, "the upload", err));
+    TRY(blob_read(reader, room, input->len, err));
+    struct digest hash;
+    TRY(crypto_hash(buf_slice(input), &hash, err));
+    REQUIRE(digest_equal(&hash, &job->binding.input_hash), err, ERR_HOST, "the upload does not match its hash");
+    return OK;
+}
+
+static result compile(const struct job *job, struct blob_ref *output, struct err *err) {
+    REQUIRE(job->binding.kind == JOB_COMPONENT, err, ERR_UNSUPPORTED, "the job is of an unknown kind");
+    DEFER(buf_free) struct buf input = buf_with_limit(COMPILE_INPUT_MAX_BYTES);
+    TRY(read_input(job, &input, err));
+    // The writer picks its own key: the host can run one job twice, and two runs must not share nonces.
+    DEFER(blob_writer_freep) struct blob_writer *writer = NULL;
+    TRY(blob_writer_new(job->binding.output_name, &writer, err));
+    TRY(artifact_build(buf_slice(&input), writer, err));
+    return blob_writer_finish(writer, output, err);
+}
+
+result compile_worker_run(struct slice sealed_job, struct err *err) {
+    struct job job;
+    TRY(job_open(sealed_job, &job, err));
+    struct outcome outcome = {.binding = job.binding};
+    struct err failure;
+    if (failed(compile(&job, &outcome.output, &failure))) {
+        err_set(&outcome.failure, failure.code, "%s", failure.message);
+    }
+    DEFER(buf_free) struct buf sealed = buf_with_limit(ABI_PAYLOAD_MAX);
+    TRY(outcome_seal(&outcome, &sealed, err));
+    edge_send((struct abi_message){.kind = ABI_COMPILED}, buf_slice(&sealed));
+    return OK;
+}

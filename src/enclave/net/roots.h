@@ -1,0 +1,18 @@
+// Sets of trusted root certificates, for outbound connections.
+#pragma once
+
+#include "base/err.h"
+#include "base/slice.h"
+
+#include <openssl/x509_vfy.h>
+
+#define ROOT_MAX_BYTES (16 * KIB)
+
+DEFINE_FREEP(X509_STORE, X509_STORE_free)
+
+// The operator's roots: DER certificates, back to back. They are copied, and each is parsed only when a chain first
+// leads to it, since a parsed system bundle takes megabytes. Call it once.
+RESULT roots_of_operator(struct slice bundle, X509_STORE **out, struct err *err);
+
+// Parses one DER certificate into a store.
+RESULT roots_add(X509_STORE *store, struct slice der, struct err *err);

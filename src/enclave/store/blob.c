@@ -1,0 +1,211 @@
+#include "enclave/store/blob.h"
+
+#include "abi/region.h"
+#include "enclave/edge/edge.h"
+#include "enclave/edge/request.h"
+#include "enclave/task/task.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SEALED_CHUNK_BYTES (BLOB_CHUNK_BYTES + CRYPTO_TAG_BYTES)
+#define IN_FLIGHT_MAX 4
+
+_Static_assert(SEALED_CHUNK_BYTES <= ABI_SLOT_BYTES, "a slot holds a sealed chunk");
+
+// What reading and writing share: chunks [answered, sent) are with the host.
+struct transfer {
+    struct blob_ref ref;
+    struct cipher cipher;
+    uint64_t sent;
+    uint64_t answered;
+    struct request *requests[IN_FLIGHT_MAX];
+    uint32_t slots[IN_FLIGHT_MAX];
+    struct buf chunk;
+};
+
+struct blob_writer {
+    struct transfer transfer;
+};
+
+struct blob_reader {
+    struct transfer transfer;
+    struct slice unread;  // of the chunk
+};
+
+struct blob_name blob_new_name(void) {
+    struct blob_name name;
+    crypto_random(&name, sizeof name);
+    return name;
+}
+
+void blob_delete(struct blob_name *name) {
+    static const struct blob_name none;
+    if (memcmp(name, &none, sizeof none) != 0) {
+        request_send_and_forget((struct abi_message){.kind = ABI_BLOB_DELETE}, SLICE_OF(name->bytes));
+        *name = none;
+    }
+}
+
+void blob_ref_put(struct buf *out, const struct blob_ref *ref) {
+    buf_put(out, SLICE_OF(ref->name.bytes));
+    buf_put(out, SLICE_OF(ref->key.bytes));
+    buf_put_u64(out, ref->size);
+}
+
+bool blob_ref_take(struct slice *in, struct blob_ref *ref) {
+    return slice_take_copy(in, ref->name.bytes, sizeof ref->name.bytes) &&
+           slice_take_copy(in, ref->key.bytes, sizeof ref->key.bytes) && slice_take_u64(in, &ref->size);
+}
+
+static result transfer_init(struct transfer *transfer, size_t chunk_bytes, struct err *err) {
+    transfer->chunk = buf_with_limit(chunk_bytes + CRYPTO_TAG_BYTES);
+    REQUIRE_MEMORY(buf_reserve(&transfer->chunk, transfer->chunk.limit), err);
+    return cipher_init(&transfer->cipher, &transfer->ref.key, err);
+}
+
+static void transfer_free(struct transfer *transfer) {
+    for (size_t i = 0; i < IN_FLIGHT_MAX; i++) {
+        request_freep(&transfer->requests[i]);
+    }
+    cipher_free(&transfer->cipher);
+    buf_free(&transfer->chunk);
+}
+
+// Asks the host to read or write the next chunk. For a write, `sealed` is that chunk.
+static result send_next(struct transfer *transfer, enum abi_kind kind, struct slice sealed, struct err *err) {
+    size_t lane = transfer->sent % IN_FLIGHT_MAX;
+    ASSERT(!transfer->requests[lane]);
+    TRY(request_new(&transfer->requests[lane], err));
+    TRY(request_take_slot(transfer->requests[lane], &transfer->slots[lane], err));
+    if (kind == ABI_BLOB_WRITE) {
+        edge_slot_write(transfer->slots[lane], sealed);
+    }
+    struct abi_blob_io io = {
+        .offset = transfer->sent * SEALED_CHUNK_BYTES, .slot = transfer->slots[lane], .len = (uint32_t)sealed.len};
+    memcpy(io.name, transfer->ref.name.bytes, sizeof io.name);
+    request_send(transfer->requests[lane], (struct abi_message){.kind = kind}, SLICE_OF(io));
+    transfer->sent++;
+    return OK;
+}
+
+result blob_writer_new(struct blob_name name, struct blob_writer **out, struct err *err) {
+    DEFER(blob_writer_freep) struct blob_writer *writer = calloc(1, sizeof *writer);
+    REQUIRE_MEMORY(writer, err);
+    writer->transfer.ref.name = name;
+    crypto_random(&writer->transfer.ref.key, sizeof(struct key));
+    TRY(transfer_init(&writer->transfer, BLOB_CHUNK_BYTES, err));
+    *out = TAKE(writer);
+    return OK;
+}
+
+void blob_writer_free(struct blob_writer *writer) {
+    transfer_free(&writer->transfer);
+    free(writer);
+}
+
+// A writer may next wait on a slow client, so it keeps slots over that wait only while they are plentiful.
+static result await_writes(struct transfer *transfer, uint64_t may_stay, struct err *err) {
+    while (transfer->sent - transfer->answered > (request_slots_are_spare() ? may_stay : 0)) {
+        DEFER(request_freep) struct request *request = TAKE(transfer->requests[transfer->answered % IN_FLIGHT_MAX]);
+        struct completion done;
+        TRY(request_wait(request, &done, err));
+        REQUIRE(done.status == ABI_OK, err, ERR_IO, "cannot write to the host's disk: %s",
+                abi_status_text(done.status));
+        transfer->answered++;
+    }
+    return OK;
+}
+
+static result write_chunk(struct transfer *transfer, struct err *err) {
+    struct buf *chunk = &transfer->chunk;
+    size_t len = chunk->len;
+    cipher_seal(&transfer->cipher, transfer->sent, (struct slice){0}, chunk->data, len,
+                buf_extend(chunk, CRYPTO_TAG_BYTES));
+    TRY(send_next(transfer, ABI_BLOB_WRITE, buf_slice(chunk), err));
+    transfer->ref.size += len;
+    buf_clear(chunk);
+    TRY(task_step(crypto_cost_ns(len), err));
+    return await_writes(transfer, IN_FLIGHT_MAX - 1, err);
+}
+
+result blob_write(struct blob_writer *writer, struct slice bytes, struct err *err) {
+    struct buf *chunk = &writer->transfer.chunk;
+    while (bytes.len) {
+        buf_put(chunk, slice_take_up_to(&bytes, BLOB_CHUNK_BYTES - chunk->len));
+        if (chunk->len == BLOB_CHUNK_BYTES) {
+            TRY(write_chunk(&writer->transfer, err));
+        }
+    }
+    return OK;
+}
+
+result blob_writer_finish(struct blob_writer *writer, struct blob_ref *out, struct err *err) {
+    if (writer->transfer.chunk.len) {
+        TRY(write_chunk(&writer->transfer, err));
+    }
+    TRY(await_writes(&writer->transfer, 0, err));
+    *out = writer->transfer.ref;
+    return OK;
+}
+
+result blob_reader_new(const struct blob_ref *ref, struct blob_reader **out, struct err *err) {
+    DEFER(blob_reader_freep) struct blob_reader *reader = calloc(1, sizeof *reader);
+    REQUIRE_MEMORY(reader, err);
+    reader->transfer.ref = *ref;
+    TRY(transfer_init(&reader->transfer, min_u64(ref->size, BLOB_CHUNK_BYTES), err));
+    *out = TAKE(reader);
+    return OK;
+}
+
+void blob_reader_free(struct blob_reader *reader) {
+    transfer_free(&reader->transfer);
+    free(reader);
+}
+
+// 0 past the end.
+static size_t chunk_len(const struct blob_ref *ref, uint64_t index) {
+    return min_u64(ref->size - min_u64(ref->size, index * BLOB_CHUNK_BYTES), BLOB_CHUNK_BYTES);
+}
+
+static result read_ahead(struct transfer *transfer, struct err *err) {
+    while (chunk_len(&transfer->ref, transfer->sent) &&
+           transfer->sent - transfer->answered < (request_slots_are_spare() ? IN_FLIGHT_MAX : 1)) {
+        struct slice room = {.len = chunk_len(&transfer->ref, transfer->sent) + CRYPTO_TAG_BYTES};
+        TRY(send_next(transfer, ABI_BLOB_READ, room, err));
+    }
+    return OK;
+}
+
+static result read_chunk(struct transfer *transfer, struct slice *plain, struct err *err) {
+    size_t len = chunk_len(&transfer->ref, transfer->answered);
+    REQUIRE(len, err, ERR_MALFORMED, "a blob ends before its contents do");
+    TRY(read_ahead(transfer, err));
+    size_t lane = transfer->answered % IN_FLIGHT_MAX;
+    DEFER(request_freep) struct request *request = TAKE(transfer->requests[lane]);
+    struct completion done;
+    TRY(request_wait(request, &done, err));
+    REQUIRE(done.status == ABI_OK, err, ERR_IO, "cannot read from the host's disk: %s", abi_status_text(done.status));
+    REQUIRE(done.count == len + CRYPTO_TAG_BYTES, err, ERR_HOST, "the host has cut a sealed file short");
+
+    uint8_t *bytes = transfer->chunk.data;
+    edge_slot_read(transfer->slots[lane], bytes, len + CRYPTO_TAG_BYTES);
+    REQUIRE(cipher_open(&transfer->cipher, transfer->answered, (struct slice){0}, bytes, len, bytes + len), err,
+            ERR_HOST, "the host has altered or swapped a sealed file");
+    transfer->answered++;
+    *plain = slice_new(bytes, len);
+    return OK;
+}
+
+result blob_read(struct blob_reader *reader, void *out, size_t len, struct err *err) {
+    for (size_t done = 0; done < len;) {
+        if (!reader->unread.len) {
+            TRY(read_chunk(&reader->transfer, &reader->unread, err));
+            TRY(task_step(crypto_cost_ns(reader->unread.len), err));
+        }
+        struct slice part = slice_take_up_to(&reader->unread, len - done);
+        memcpy((uint8_t *)out + done, part.data, part.len);
+        done += part.len;
+    }
+    return OK;
+}

@@ -1,0 +1,48 @@
+// Blobs: large sealed files on the host, written once and read in order.
+//
+// A blob is a run of AES-256-GCM chunks under a random key of its own, with each chunk's position as its nonce. The
+// reference holds that key and the size, so a chunk that is altered, moved, dropped or taken from another blob does not
+// open. The host sees a random name and the size. Chunks cross in slots, never in the rings.
+#pragma once
+
+#include "abi/messages.h"
+#include "enclave/trust/crypto.h"
+
+#define BLOB_CHUNK_BYTES (64 * KIB)
+
+struct blob_name {
+    uint8_t bytes[ABI_BLOB_NAME_BYTES];
+};
+
+// All that it takes to read a blob, and so a secret.
+struct blob_ref {
+    struct blob_name name;
+    struct key key;
+    uint64_t size;
+};
+
+struct blob_name blob_new_name(void);
+// Never waits. A zeroed name is nothing to delete, and the name is zeroed afterwards.
+void blob_delete(struct blob_name *name);
+
+void blob_ref_put(struct buf *out, const struct blob_ref *ref);
+MUST_USE bool blob_ref_take(struct slice *in, struct blob_ref *ref);
+
+// All the functions below take steps and wait for the host. ERR_IO is a failure that the host admits, ERR_HOST one that
+// it does not.
+
+struct blob_writer;
+// Whoever picked the name deletes the blob if writing fails.
+RESULT blob_writer_new(struct blob_name name, struct blob_writer **out, struct err *err);
+void blob_writer_free(struct blob_writer *writer);
+DEFINE_FREEP(struct blob_writer, blob_writer_free)
+RESULT blob_write(struct blob_writer *writer, struct slice bytes, struct err *err);
+// Waits until the host has taken every chunk.
+RESULT blob_writer_finish(struct blob_writer *writer, struct blob_ref *out, struct err *err);
+
+struct blob_reader;
+RESULT blob_reader_new(const struct blob_ref *ref, struct blob_reader **out, struct err *err);
+void blob_reader_free(struct blob_reader *reader);
+DEFINE_FREEP(struct blob_reader, blob_reader_free)
+// Reads exactly `len` bytes. No byte reaches `out` before its chunk's tag is checked.
+RESULT blob_read(struct blob_reader *reader, void *out, size_t len, struct err *err);
