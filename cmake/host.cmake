@@ -5,8 +5,12 @@ target_link_libraries(local PUBLIC common PkgConfig::openssl)
 folder_library(host host)
 target_link_libraries(host PUBLIC local PkgConfig::uv PkgConfig::cares)
 
+folder_library(client client)
+set_target_properties(client PROPERTIES OUTPUT_NAME cloister)
+target_link_libraries(client PUBLIC local PkgConfig::json_c)
+
 folder_library(cli cli)
-target_link_libraries(cli PUBLIC host PkgConfig::json_c)
+target_link_libraries(cli PUBLIC host client)
 
 add_executable(cloister src/cli/main.c)
 target_link_libraries(cloister cli)

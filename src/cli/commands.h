@@ -13,3 +13,11 @@ extern const struct command cli_commands[];
 const char *cli_data_folder(const struct args *args);
 
 RESULT command_serve(const struct args *args, struct err *err);
+RESULT command_deploy(const struct args *args, struct err *err);
+RESULT command_call(const struct args *args, struct err *err);
+RESULT command_apps(const struct args *args, struct err *err);
+RESULT command_remove(const struct args *args, struct err *err);
+RESULT command_tenant_new(const struct args *args, struct err *err);
+RESULT command_tenant_add(const struct args *args, struct err *err);
+RESULT command_tenant_ls(const struct args *args, struct err *err);
+RESULT command_tenant_limit(const struct args *args, struct err *err);

@@ -2,6 +2,7 @@
 
 #include "local/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
@@ -34,4 +35,18 @@ result output_printf(FILE *stream, struct err *err, const char *format, ...) {
     REQUIRE_MEMORY(len >= 0, err);
     DEFER(freep) char *text = formatted;
     return write_safely(stream, slice_new(text, (size_t)len), err);
+}
+
+void output_put_shell_word(struct buf *out, struct slice word) {
+    bool is_plain = word.len > 0;
+    for (size_t i = 0; i < word.len; i++) {
+        is_plain = is_plain && (isalnum(word.data[i]) || slice_contains(SLICE("-_./:@"), word.data[i]));
+    }
+    buf_put_text(out, is_plain ? "" : "'");
+    for (struct slice part; slice_split(word, '\'', &part, &word);) {
+        text_put_safe(out, part);
+        buf_put_text(out, "'\\''");
+    }
+    text_put_safe(out, word);
+    buf_put_text(out, is_plain ? "" : "'");
 }

@@ -10,3 +10,6 @@
 // Writes and flushes the text. Line feeds stay; all else goes through text_put_safe.
 RESULT output_write(FILE *stream, const struct buf *text, struct err *err);
 RESULT output_printf(FILE *stream, struct err *err, const char *format, ...) PRINTF(3, 4);
+
+// Adds the word so that a POSIX shell reads it back as it is, with quotes only if it needs them.
+void output_put_shell_word(struct buf *out, struct slice word);

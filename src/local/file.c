@@ -53,24 +53,23 @@ result file_read_fd(int fd, const char *name, struct buf *out, struct err *err) 
     }
 }
 
-result file_read(const char *path, struct buf *out, struct err *err) {
-    DEFER(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        enum err_code code = errno == ENOENT ? ERR_NOT_FOUND : ERR_IO;
-        return FAIL(err, code, "cannot read %s: %s", path, strerror(errno));
-    }
-    return file_read_fd(fd, path, out, err);
+result file_open(const char *path, int *fd, struct err *err) {
+    *fd = open(path, O_RDONLY | O_CLOEXEC);
+    REQUIRE(*fd >= 0 || errno != ENOENT, err, ERR_NOT_FOUND, "cannot read %s: there is no such file", path);
+    REQUIRE(*fd >= 0, err, ERR_IO, "cannot read %s: %s", path, strerror(errno));
+    return OK;
 }
 
-result file_read_text(const char *path, struct buf *out, struct err *err) {
-    TRY(file_read(path, out, err));
-    TRY_CTX(text_decode(out, err), err, "%s", path);
-    return OK;
+result file_read(const char *path, struct buf *out, struct err *err) {
+    DEFER(fd_close) int fd = -1;
+    TRY(file_open(path, &fd, err));
+    return file_read_fd(fd, path, out, err);
 }
 
 result file_read_word(const char *path, char *out, size_t size, struct err *err) {
     DEFER(buf_free) struct buf text = buf_with_limit(WORD_FILE_MAX_BYTES);
-    TRY(file_read_text(path, &text, err));
+    TRY(file_read(path, &text, err));
+    TRY_CTX(text_decode(&text, err), err, "%s", path);
     struct slice word = slice_trim(buf_slice(&text));
     REQUIRE(word.len, err, ERR_MALFORMED, "%s is empty", path);
     for (size_t i = 0; i < word.len; i++) {

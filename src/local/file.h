@@ -21,11 +21,11 @@ void fd_close(int *fd);
 int fd_take(int *fd);
 
 bool file_exists(const char *path);
-// Both append until the end of the input, within the buffer's limit. A missing file is ERR_NOT_FOUND.
+// Opens it for reading. Here and below, a missing file is ERR_NOT_FOUND.
+RESULT file_open(const char *path, int *fd, struct err *err);
+// Both append until the end of the input, within the buffer's limit.
 RESULT file_read(const char *path, struct buf *out, struct err *err);
 RESULT file_read_fd(int fd, const char *name, struct buf *out, struct err *err);
-// Reads into an empty buffer, through text_decode.
-RESULT file_read_text(const char *path, struct buf *out, struct err *err);
 // Reads a file that holds one word of printable ASCII, such as a token, into a C string. Space around it is dropped.
 RESULT file_read_word(const char *path, char *out, size_t size, struct err *err);
 

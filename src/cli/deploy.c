@@ -1,0 +1,76 @@
+#include "cli/app_name.h"
+#include "cli/commands.h"
+#include "cli/describe.h"
+#include "cli/sample_call.h"
+#include "cli/session.h"
+#include "wire/url.h"
+
+static void put_query(struct buf *target, const struct args *args) {
+    const char *separator = "?";
+    for (size_t i = 0; i < args->given_count; i++) {
+        const struct given_option *given = &args->given[i];
+        if (!given->option->setting) {
+            continue;
+        }
+        buf_printf(target, "%s%s=", separator, given->option->setting);
+        separator = "&";
+        if (given->option->kind == OPTION_NUMBER) {
+            buf_put_decimal(target, given->number);
+        } else {
+            url_put_encoded(target, slice_from_text(given->text), "");
+        }
+    }
+}
+
+static void describe_app(struct buf *out, const char *name, struct json_object *app) {
+    buf_printf(out, "%s %s\n", document_flag(app, "replaced") ? "Replaced" : "Deployed", name);
+    describe_label(out, "Code:");
+    buf_printf(out, "%s, SHA-256 %s\n", describe_quantity(QUANTITY_SIZE, app, "code_bytes").text,
+               PRINTABLE(slice_from_text(document_text(app, "code_hash"))));
+    describe_label(out, "Functions:");
+    describe_list(out, document_member(app, "exports"), "none");
+    buf_put_u8(out, '\n');
+    describe_label(out, "May connect to:");
+    struct json_object *hosts = document_member(app, "allow_hosts");
+    describe_list(out, hosts, hosts ? "nothing" : "any host that the server allows; --allow-host narrows this");
+    buf_put_u8(out, '\n');
+    describe_label(out, "Memory:");
+    buf_printf(out, "%s\n", describe_quantity(QUANTITY_SIZE, app, "memory_bytes").text);
+    describe_call_limits(out, app);
+}
+
+static void describe_how_to_call(struct session *session, const char *name) {
+    DEFER(buf_free) struct buf target = session_target("/rpc/", name, "/schema");
+    struct client_request request = {.method = "GET", .target = buf_slice(&target)};
+    struct slice reply = {0};
+    DEFER(json_object_putp) struct json_object *schema = NULL;
+    struct err err;
+    if (!failed(client_request(session->client, &request, &reply, &err))) {
+        // The app is deployed all the same, and the hint is only less exact.
+        ignore(document_parse(reply, &schema, &err));
+    }
+    buf_printf(&session->text, "Anyone who reaches the server may call it:\n  cloister call %s", name);
+    if (!sample_call_put(&session->text, document_member(schema, "schema"))) {
+        buf_put_text(&session->text, " FUNCTION [JSON]");
+    }
+    session_put_server_options(session, &session->text);
+    buf_put_u8(&session->text, '\n');
+}
+
+result command_deploy(const struct args *args, struct err *err) {
+    const char *path = args->operands[0];
+    struct app_name from_path = app_name_from_path(path);
+    const char *name = args_text(args, "name") ? args_text(args, "name") : from_path.text;
+    REQUIRE(*name, err, ERR_MALFORMED, "cannot make an app's name of '%s'; give one with --name", path);
+    DEFER(buf_free) struct buf target = session_target("/v1/apps/", name, "");
+    put_query(&target, args);
+
+    DEFER(session_close) struct session session = {0};
+    TRY(session_open(&session, args, SESSION_MANAGES, err));
+    TRY(session_ask(&session, (struct client_request){.method = "PUT", .wasm_path = path}, &target, err));
+    if (!args_text(args, "json")) {
+        describe_app(&session.text, name, session.reply);
+        describe_how_to_call(&session, name);
+    }
+    return session_print(&session, err);
+}

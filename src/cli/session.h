@@ -1,0 +1,32 @@
+// What the client commands share: finding the server and the token, asking, and printing the answer.
+#pragma once
+
+#include "cli/args.h"
+#include "client/client.h"
+#include "client/document.h"
+
+enum session_access {
+    SESSION_PUBLIC,   // sends a token only if --token-file names one
+    SESSION_MANAGES,  // falls back on the data folder's admin token
+};
+
+// Declare it with DEFER(session_close) and = {0}.
+struct session {
+    const struct args *args;
+    struct client *client;
+    struct json_object *reply;  // to session_ask
+    struct buf text;            // what the command will tell a person
+    struct buf json;            // what it will print instead under --json
+};
+
+RESULT session_open(struct session *session, const struct args *args, enum session_access access, struct err *err);
+void session_close(struct session *session);
+
+// Makes the command's one request, to `target` as built by session_target.
+RESULT session_ask(struct session *session, struct client_request request, const struct buf *target, struct err *err);
+RESULT session_print(struct session *session, struct err *err);
+
+// `before`, the name percent-encoded, and `after`.
+struct buf session_target(const char *before, const char *name, const char *after);
+// Adds the options by which this session found its server, for a command that the user can copy.
+void session_put_server_options(const struct session *session, struct buf *out);

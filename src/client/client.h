@@ -1,0 +1,41 @@
+// libcloister: a blocking client of the routes in docs/http-api.md. One thread uses a client at a time.
+//
+// A refusal comes back as an error with the server's own message, which may hold any character, and a code by status:
+// 400 ERR_MALFORMED, 401 ERR_UNAUTHENTICATED, 403 ERR_DENIED, 404 ERR_NOT_FOUND, 409 ERR_CONFLICT, 413 ERR_LIMIT,
+// 500 ERR_TRAP, 503 ERR_BUSY, 504 ERR_TIMEOUT. ERR_CLOSED and ERR_TLS are about the connection.
+#pragma once
+
+#include "base/buf.h"
+
+#define CLIENT_REPLY_MAX_BYTES (512 * MIB)
+// An upload starts after this long even if the server has not asked for it (RFC 9110, 10.1.1).
+#define CLIENT_CONTINUE_WAIT_MS 3000
+
+struct client;
+
+struct client_options {
+    const char *url;      // https://HOST[:PORT]
+    const char *ca_path;  // NULL to trust the system's roots
+    const char *token;    // NULL for none
+};
+
+struct client_request {
+    const char *method;
+    struct slice target;  // path and query, percent-encoded
+    // At most one of these. A file is streamed, and only once the server has accepted the request's head.
+    struct slice json;
+    const char *wasm_path;
+};
+
+// Connects and verifies the server. Nothing is sent to it, not even the token, before the first request.
+RESULT client_open(const struct client_options *options, struct client **out, struct err *err);
+void client_close(struct client *client);
+DEFINE_FREEP(struct client, client_close)
+
+// Gives the body of a successful reply, which lasts until the next request. After an error, open a new client.
+RESULT client_request(struct client *client, const struct client_request *request, struct slice *reply,
+                      struct err *err);
+// Calls a function with a JSON object of its arguments. `value` is the result's JSON text exactly as the server wrote
+// it, or `null` if the function has no result.
+RESULT client_call(struct client *client, const char *app, const char *function, struct slice arguments,
+                   struct slice *value, struct err *err);
