@@ -4,9 +4,7 @@ target_link_libraries(common PUBLIC llhttp)
 folder_library(enclave enclave)
 target_link_libraries(enclave PUBLIC common wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp})
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/src/enclave/main.c)
 add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)
 target_link_libraries(cloister-enclave enclave)
-endif()
 
-include(cmake/host.cmake OPTIONAL)
+include(cmake/host.cmake)

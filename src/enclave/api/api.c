@@ -1,0 +1,136 @@
+#include "enclave/api/api.h"
+
+#include "enclave/api/handlers.h"
+#include "enclave/apps/release.h"
+
+#include <stdio.h>
+
+enum access {
+    ACCESS_NOBODY,
+    ACCESS_ANYONE,
+    ACCESS_TENANT,  // the handler runs on that tenant's time and memory
+    ACCESS_OPERATOR,
+};
+
+struct route {
+    const char *method;
+    const char *path;  // `*` stands for one segment, and `**` for all the rest
+    enum access access;
+    result (*handle)(struct api_request *request, struct err *err);
+};
+
+static const struct route routes[] = {
+    {"POST", "/rpc/*/**", ACCESS_ANYONE, rpc_call},
+    {"GET", "/rpc/*/schema", ACCESS_ANYONE, rpc_schema},
+    {"GET", "/healthz", ACCESS_ANYONE, health_get},
+
+    {"GET", "/v1/apps", ACCESS_TENANT, apps_list},
+    {"PUT", "/v1/apps/*", ACCESS_TENANT, apps_put},
+    {"DELETE", "/v1/apps/*", ACCESS_TENANT, apps_delete},
+
+    {"GET", "/v1/tenants", ACCESS_OPERATOR, tenants_list},
+    {"PUT", "/v1/tenants/*", ACCESS_OPERATOR, tenants_put},
+    {"PUT", "/v1/tenants/*/limits", ACCESS_OPERATOR, tenants_put_limits},
+    {"GET", "/v1/metrics", ACCESS_OPERATOR, metrics_get},
+};
+
+static bool path_matches(const char *route_path, struct slice path, struct slice parts[API_PARTS_MAX]) {
+    struct slice pattern = slice_from_text(route_path);
+    for (size_t count = 0; slice_skip_prefix(&pattern, "/");) {
+        if (!slice_skip_prefix(&path, "/")) {
+            return false;
+        }
+        struct slice pattern_rest = pattern;
+        struct slice path_rest = path;
+        struct slice wanted = slice_take_up_to(&pattern, slice_take_field(&pattern_rest, '/').len);
+        size_t len = slice_is(wanted, "**") ? path.len : slice_take_field(&path_rest, '/').len;
+        struct slice segment = slice_take_up_to(&path, len);
+        if (wanted.data[0] == '*' && segment.len) {
+            parts[count++] = segment;
+        } else if (!slice_equal(wanted, segment)) {
+            return false;
+        }
+    }
+    return !path.len;
+}
+
+static result find_route(struct api_request *request, const struct route **out, struct err *err) {
+    struct slice path = request->exchange->path;
+    struct slice method = slice_from_text(exchange_head(request->exchange)->method);
+    method = slice_is(method, "HEAD") ? SLICE("GET") : method;
+    char allowed[API_FIELDS_MAX_BYTES / 2] = "";
+    int allowed_len = 0;
+    for (*out = routes; *out < routes + COUNT_OF(routes); ++*out) {
+        if (!path_matches((*out)->path, path, request->parts)) {
+            continue;
+        }
+        if (slice_is(method, (*out)->method)) {
+            return OK;
+        }
+        allowed_len +=
+            snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s", allowed_len ? ", " : "", (*out)->method);
+    }
+    REQUIRE(allowed_len, err, ERR_NOT_FOUND, "there is no route %s", PRINTABLE(path));
+    request->exchange->refusal = 405;
+    (void)snprintf(request->fields, sizeof request->fields, "Allow: %s\r\n", allowed);
+    return FAIL(err, ERR_MALFORMED, "%s takes %s", PRINTABLE(path), allowed);
+}
+
+static result authorise(struct api_request *request, enum access access, struct err *err) {
+    if (access == ACCESS_ANYONE) {
+        return OK;
+    }
+    struct slice token = api_bearer_token(request);
+    REQUIRE(token.len, err, ERR_UNAUTHENTICATED, "this route needs a token, as 'Authorization: Bearer TOKEN'");
+    TRY(tenant_authenticate(token, &request->tenant, err));
+    REQUIRE(access == ACCESS_TENANT || (access == ACCESS_OPERATOR && tenant_is_operator(request->tenant)), err,
+            ERR_DENIED, "only the operator may do this, with the token in admin.token");
+    return OK;
+}
+
+static void run(struct api_request *request, const struct route *route) {
+    struct err err;
+    result outcome = route->handle(request, &err);
+    if (!request->exchange->has_replied) {
+        api_reply(request, outcome, &err);
+    }
+    buf_free(&request->reply);
+}
+
+static result run_as_tenant(struct api_request *request, const struct route *route, struct err *err) {
+    struct tenant *tenant = request->tenant;
+    // One request always gets in, so that a tenant whose memory is all in use can still remove an app.
+    DEFER(charge_end) struct charge charge = {0};
+    TRY(charge_begin(&charge, &tenant->account, tenant->running_requests ? request_cost_bytes() : 0, err));
+    tenant->running_requests++;
+    struct task_scope outer = task_scope_enter((struct task_scope){.share = &tenant->share, .account = &tenant->account});
+    run(request, route);
+    task_scope_leave(&outer);
+    tenant->running_requests--;
+    return OK;
+}
+
+static result dispatch(struct api_request *request, struct err *err) {
+    const struct route *route = NULL;
+    TRY(find_route(request, &route, err));
+    TRY(authorise(request, route->access, err));
+    if (route->access == ACCESS_TENANT) {
+        return run_as_tenant(request, route, err);
+    }
+    run(request, route);
+    return OK;
+}
+
+void api_handle(struct exchange *exchange) {
+    struct api_request request = api_request_new(exchange);
+    struct err err;
+    result dispatched = dispatch(&request, &err);
+    if (failed(dispatched)) {
+        api_reply(&request, dispatched, &err);
+    }
+}
+
+void api_refuse(struct exchange *exchange, const struct err *cause) {
+    struct api_request request = api_request_new(exchange);
+    api_reply(&request, (result){cause->code}, cause);
+}

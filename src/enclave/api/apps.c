@@ -1,0 +1,120 @@
+// An owner's routes for its apps.
+
+#include "enclave/api/handlers.h"
+#include "enclave/apps/deploy.h"
+#include "enclave/compile/worker.h"
+#include "enclave/json/writer.h"
+#include "enclave/task/sliced.h"
+#include "wire/json_write.h"
+
+#define APP_COST_NS (3 * NS_PER_US)
+// An app's description, apart from its exports and its allow-list.
+#define APP_JSON_BYTES KIB
+
+struct upload {
+    struct exchange *exchange;
+    uint64_t received;
+};
+
+static result read_upload(void *context, struct slice *piece, struct err *err) {
+    struct upload *upload = context;
+    TRY(exchange_read(upload->exchange, piece, err));
+    upload->received += piece->len;
+    return exchange_check_body_size(upload->exchange, upload->received, COMPILE_INPUT_MAX_BYTES, err);
+}
+
+static result apply_setting(struct release_settings *settings, const struct query_item *item, struct err *err) {
+    if (slice_is(item->name, "allow_host")) {
+        settings->has_allow_list = true;
+        if (!slice_is(item->value, "none")) {
+            TRY_CTX(host_list_add_pattern(&settings->allowed_hosts, item->value, err), err, "allow_host");
+        }
+        return OK;
+    }
+    uint64_t value = 0;
+    return limits_set(&settings->limits, LIMITS_OF_APP, item->name, slice_to_u64(item->value, &value) ? value : 0, err);
+}
+
+static result parse_settings(struct slice query, struct release_settings *settings, struct err *err) {
+    while (query.len) {
+        struct query_item item;
+        TRY(api_query_take(&query, &item, err));
+        TRY(apply_setting(settings, &item, err));
+    }
+    return OK;
+}
+
+// Leaves the object open. The app may be gone when this returns.
+static result write_app(const struct app *app, struct buf *out, struct err *err) {
+    const struct json_writer writer = {out, "the reply"};
+    struct name name = app->name;
+    DEFER(release_dropp) struct release *release = release_hold(app->release);
+    const struct release_settings *settings = &release->settings;
+    TRY(sliced_reserve(out, APP_JSON_BYTES + 2 * settings->allowed_hosts.patterns.len, writer.what, err));
+    json_open(out, '{');
+    json_member_text(out, "name", name.text);
+    json_member_text(out, "tenant", release->tenant->name.text);
+    json_key(out, "code_hash");
+    json_hex(out, SLICE_OF(release->upload_hash));
+    json_member_u64(out, "code_bytes", release->code.artifact.size);
+    json_member_bool(out, "loaded", release->code.component);
+    for (enum limit limit = 0; limit < APP_LIMIT_COUNT; limit++) {
+        json_member_u64(out, limit_name(limit, LIMITS_OF_APP), release_limit(release, limit));
+    }
+    json_key(out, "allow_hosts");
+    if (settings->has_allow_list) {
+        host_list_put_json(&settings->allowed_hosts, out);
+    } else {
+        json_null(out);
+    }
+    json_key(out, "exports");
+    TRY(sliced_append(out, buf_slice(&release->exports), writer.what, err));
+    return json_writer_step(&writer, APP_COST_NS, err);
+}
+
+result apps_put(struct api_request *request, struct err *err) {
+    struct upload upload = {.exchange = request->exchange};
+    struct deploy deploy = {.tenant = request->tenant, .read = read_upload, .context = &upload};
+    DEFER(release_settings_free) struct release_settings settings = {0};
+    TRY(name_parse(request->parts[0], "an app", &deploy.name, err));
+    TRY(parse_settings(request->exchange->query, &settings, err));
+    TRY(exchange_check_body_size(request->exchange, 0, COMPILE_INPUT_MAX_BYTES, err));
+    DEFER(exchange_end_bulk) __attribute__((unused)) struct exchange *bulk = exchange_begin_bulk(request->exchange);
+    struct app *app = NULL;
+    bool has_replaced = false;
+    deploy.settings = &settings;
+    TRY(deploy_run(&deploy, &app, &has_replaced, err));
+    TRY(write_app(app, &request->reply, err));
+    json_member_bool(&request->reply, "replaced", has_replaced);
+    json_close(&request->reply, '}');
+    return OK;
+}
+
+result apps_list(struct api_request *request, struct err *err) {
+    buf_put_text(&request->reply, "{\"apps\":[");
+    struct name last = {0};
+    for (const struct app *app; (app = app_after(request->tenant, name_slice(&last)));) {
+        last = app->name;
+        TRY(write_app(app, &request->reply, err));
+        json_close(&request->reply, '}');
+    }
+    buf_put_text(&request->reply, "]}");
+    return OK;
+}
+
+static result find_own_app(const struct api_request *request, struct app **out, struct err *err) {
+    TRY(app_find(request->parts[0], out, err));
+    REQUIRE((*out)->tenant == request->tenant, err, ERR_DENIED, "the app '%s' belongs to another tenant",
+            (*out)->name.text);
+    return OK;
+}
+
+result apps_delete(struct api_request *request, struct err *err) {
+    struct app *app = NULL;
+    TRY(find_own_app(request, &app, err));
+    json_open(&request->reply, '{');
+    json_member_text(&request->reply, "removed", app->name.text);
+    json_close(&request->reply, '}');
+    app_remove(app);
+    return OK;
+}

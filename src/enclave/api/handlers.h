@@ -1,0 +1,18 @@
+// The routes' handlers. Each writes JSON to request->reply, which the dispatcher sends unless the handler has replied.
+#pragma once
+
+#include "enclave/api/request.h"
+
+RESULT health_get(struct api_request *request, struct err *err);
+RESULT metrics_get(struct api_request *request, struct err *err);
+
+RESULT rpc_call(struct api_request *request, struct err *err);
+RESULT rpc_schema(struct api_request *request, struct err *err);
+
+RESULT apps_put(struct api_request *request, struct err *err);
+RESULT apps_list(struct api_request *request, struct err *err);
+RESULT apps_delete(struct api_request *request, struct err *err);
+
+RESULT tenants_put(struct api_request *request, struct err *err);
+RESULT tenants_list(struct api_request *request, struct err *err);
+RESULT tenants_put_limits(struct api_request *request, struct err *err);

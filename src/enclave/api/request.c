@@ -1,0 +1,93 @@
+#include "enclave/api/request.h"
+
+#include "wire/json_write.h"
+#include "wire/url.h"
+
+static uint64_t refused_count;
+
+struct api_request api_request_new(struct exchange *exchange) {
+    return (struct api_request){.exchange = exchange, .reply = buf_with_limit(API_REPLY_MAX_BYTES)};
+}
+
+struct slice api_bearer_token(const struct api_request *request) {
+    struct slice value;
+    bool is_bearer = http_head_find(exchange_head(request->exchange), "authorization", &value) == 1 &&
+                     slice_is_nocase(slice_take_field(&value, ' '), "bearer");
+    return is_bearer ? slice_trim(value) : (struct slice){0};
+}
+
+result api_query_take(struct slice *query, struct query_item *item, struct err *err) {
+    struct slice encoded = slice_take_field(query, '&');
+    item->name = slice_take_field(&encoded, '=');
+    REQUIRE(url_decode(encoded, item->text, sizeof item->text), err, ERR_MALFORMED,
+            "the value of %s is badly percent-encoded, or longer than %d bytes", PRINTABLE(item->name),
+            API_QUERY_VALUE_MAX_BYTES);
+    item->value = slice_from_text(item->text);
+    return OK;
+}
+
+result api_read_control(struct api_request *request, struct json_object **out, struct err *err) {
+    DEFER(buf_free) struct buf body = buf_with_limit(CONTROL_MAX_BYTES);
+    TRY(exchange_read_all(request->exchange, &body, err));
+    return control_parse(buf_slice(&body), out, err);
+}
+
+static unsigned status_for(enum err_code code) {
+    switch (code) {
+    case ERR_MALFORMED:
+    case ERR_UNSUPPORTED:
+        return 400;
+    case ERR_UNAUTHENTICATED:
+        return 401;
+    case ERR_DENIED:
+        return 403;
+    case ERR_NOT_FOUND:
+        return 404;
+    case ERR_CONFLICT:
+        return 409;
+    case ERR_LIMIT:
+        return 413;
+    case ERR_MEMORY:
+    case ERR_BUSY:
+        return 503;
+    case ERR_TIMEOUT:
+        return 504;
+    default:
+        return 500;
+    }
+}
+
+static void reply_with_error(struct api_request *request, const struct err *cause) {
+    struct reply reply = {.status = request->exchange->refusal, .fields = request->fields};
+    reply.status = reply.status ? reply.status : status_for(cause->code);
+    if (reply.status == 503) {
+        reply.fields = "Retry-After: 1\r\n";
+        refused_count++;
+    } else if (reply.status == 401) {
+        reply.fields = "WWW-Authenticate: Bearer\r\n";
+    }
+    DEFER(buf_free) struct buf body = buf_with_limit(8 * ERR_MESSAGE_MAX);
+    json_open(&body, '{');
+    if (request->is_call) {
+        json_member_text(&body, "status", "error");
+    }
+    json_member_text(&body, request->is_call ? "message" : "error", cause->message);
+    json_close(&body, '}');
+    reply.body = body.failure ? SLICE("{\"error\":\"out of memory\"}") : buf_slice(&body);
+    exchange_reply(request->exchange, reply);
+}
+
+void api_reply(struct api_request *request, result outcome, const struct err *cause) {
+    struct err unwritten;
+    if (!failed(outcome) && !failed(buf_finish(&request->reply, "the reply", &unwritten))) {
+        exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});
+    } else {
+        buf_free(&request->reply);
+        reply_with_error(request, failed(outcome) ? cause : &unwritten);
+    }
+    buf_free(&request->reply);
+}
+
+uint64_t api_refused_count(void) {
+    return refused_count;
+}

@@ -1,0 +1,42 @@
+// What handlers share: the request's parts, and turning an outcome into a reply.
+#pragma once
+
+#include "enclave/apps/tenant.h"
+#include "enclave/http/exchange.h"
+#include "enclave/json/control.h"
+
+#define API_PARTS_MAX 3
+#define API_FIELDS_MAX_BYTES 128
+#define API_REPLY_MAX_BYTES (64 * MIB)
+#define API_QUERY_VALUE_MAX_BYTES 1023
+
+struct api_request {
+    struct exchange *exchange;
+    struct slice parts[API_PARTS_MAX];  // what the route's wildcards stand for, still percent-encoded
+    struct tenant *tenant;              // whose token it carries, on a route that needs one
+    struct buf reply;
+    char fields[API_FIELDS_MAX_BYTES];  // further header lines for the reply
+    bool is_call;                       // so a failure has the shape of a call's
+};
+
+struct api_request api_request_new(struct exchange *exchange);
+
+// Empty if there is none.
+struct slice api_bearer_token(const struct api_request *request);
+
+struct query_item {
+    struct slice name;
+    struct slice value;  // decoded, in `text`
+    char text[API_QUERY_VALUE_MAX_BYTES + 1];
+};
+// Takes the next `name=value` from a query that is not empty.
+RESULT api_query_take(struct slice *query, struct query_item *item, struct err *err);
+
+// Reads a body that holds a small JSON object.
+RESULT api_read_control(struct api_request *request, struct json_object **out, struct err *err);
+
+// Sends request->reply, or else the error with the status that belongs to its code, and frees request->reply.
+void api_reply(struct api_request *request, result outcome, const struct err *cause);
+
+// How many requests have been answered with 503.
+uint64_t api_refused_count(void);

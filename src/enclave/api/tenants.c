@@ -1,0 +1,96 @@
+// The operator's routes for tenants.
+
+#include "enclave/api/handlers.h"
+#include "enclave/apps/gate.h"
+#include "enclave/json/writer.h"
+#include "wire/json_write.h"
+
+#define TENANT_COST_NS (3 * NS_PER_US)
+
+static void write_tenant(const struct tenant *tenant, struct buf *out) {
+    json_open(out, '{');
+    json_member_text(out, "name", tenant->name.text);
+    json_key(out, "id");
+    json_hex(out, SLICE_OF(tenant->id));
+    json_member_u64(out, "apps", tenant->apps.count);
+    json_member_u64(out, "memory_used_bytes", tenant->account.used);
+    json_key(out, "limits");
+    json_open(out, '{');
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        json_member_u64(out, limit_name(limit, LIMITS_OF_TENANT), limit_of_tenant(&tenant->limits, limit));
+    }
+    json_key(out, "private_hosts");
+    host_list_put_json(&tenant->private_hosts, out);
+    buf_put_text(out, "}}");
+}
+
+result tenants_put(struct api_request *request, struct err *err) {
+    struct name name;
+    TRY(name_parse(request->parts[0], "a tenant", &name, err));
+    DEFER(control_free) struct json_object *body = NULL;
+    TRY(api_read_control(request, &body, err));
+    struct slice hex;
+    struct digest id;
+    REQUIRE(control_text(json_object_object_get(body, "id"), &hex) &&
+                slice_to_bytes_from_hex(hex, id.bytes, sizeof id.bytes),
+            err, ERR_MALFORMED, "the id must be the 64 hex digits that `cloister tenant new` printed");
+    struct tenant *tenant = NULL;
+    TRY(tenant_add(&name, &id, &tenant, err));
+    write_tenant(tenant, &request->reply);
+    return OK;
+}
+
+result tenants_list(struct api_request *request, struct err *err) {
+    const struct json_writer writer = {&request->reply, "the reply"};
+    buf_put_text(writer.out, "{\"tenants\":[");
+    struct name last = {0};
+    for (const struct tenant *tenant; (tenant = tenant_after(name_slice(&last)));) {
+        last = tenant->name;
+        write_tenant(tenant, writer.out);
+        TRY(json_writer_step(&writer, TENANT_COST_NS, err));
+    }
+    buf_put_text(writer.out, "]}");
+    return OK;
+}
+
+static result parse_private_hosts(struct json_object *array, struct host_list *out, struct err *err) {
+    REQUIRE(json_object_is_type(array, json_type_array), err, ERR_MALFORMED, "expected an array of HOST:PORT");
+    for (size_t i = 0; i < json_object_array_length(array); i++) {
+        struct slice destination;
+        REQUIRE(control_text(json_object_array_get_idx(array, i), &destination), err, ERR_MALFORMED,
+                "expected an array of HOST:PORT");
+        TRY(host_list_add_exact(out, destination, err));
+    }
+    return OK;
+}
+
+result tenants_put_limits(struct api_request *request, struct err *err) {
+    DEFER(control_free) struct json_object *body = NULL;
+    TRY(api_read_control(request, &body, err));
+    struct tenant *tenant = NULL;
+    TRY(tenant_find(request->parts[0], &tenant, err));
+
+    struct limits limits = tenant->limits;
+    DEFER(host_list_free) struct host_list hosts = {0};
+    bool has_hosts = false;
+    CONTROL_EACH(member, body) {
+        struct slice name = slice_from_text(member.key);
+        uint64_t value = 0;
+        if (slice_is(name, "private_hosts")) {
+            has_hosts = true;
+            TRY_CTX(parse_private_hosts(member.val, &hosts, err), err, "private_hosts");
+        } else {
+            TRY(limits_set(&limits, LIMITS_OF_TENANT, name, control_u64(member.val, &value) ? value : 0, err));
+        }
+    }
+    if (has_hosts) {
+        struct host_list old = tenant->private_hosts;
+        tenant->private_hosts = hosts;
+        hosts = old;
+    }
+    tenant->limits = limits;
+    tenant_apply_limits(tenant);
+    gates_retry();
+    write_tenant(tenant, &request->reply);
+    return OK;
+}

@@ -1,0 +1,163 @@
+#include "enclave/apps/call.h"
+
+#include "enclave/guest/call.h"
+#include "enclave/task/wipe.h"
+
+#define WASM_PAGE_BYTES (64 * KIB)
+
+static struct call_counts counts;
+
+// A guest that always grows should wait for that memory here, and not fail for lack of it later. One large call among
+// small ones changes nothing.
+static size_t likely_memory_bytes(const struct call *call, const struct release *release) {
+    size_t with_arguments = release->needs.memory_bytes;
+    if (call->argument_bytes > WASM_PAGE_BYTES / 2) {
+        with_arguments += round_up(call->argument_bytes + WASM_PAGE_BYTES, WASM_PAGE_BYTES);
+    }
+    return max_u64(with_arguments, min_u64(release->recent_peaks[0], release->recent_peaks[1]));
+}
+
+static bool prepay(struct account *account, size_t bytes) {
+    struct err refusal;
+    return bytes <= account_headroom(account) && !failed(account_prepay(account, bytes, &refusal));
+}
+
+static bool reserve_guest(struct call *call, const struct release *release) {
+    const struct component_needs *needs = &release->needs;
+    size_t likely = needs->guest_bytes + likely_memory_bytes(call, release) - needs->memory_bytes;
+    // What is only likely is worth waiting for only if the end of another call can bring it.
+    bool is_worth_waiting = call->app->tenant->running_calls && likely <= account_ceiling(&call->guest);
+    return prepay(&call->runtime, needs->runtime_bytes) &&
+           (prepay(&call->guest, likely) || (!is_worth_waiting && prepay(&call->guest, needs->guest_bytes)));
+}
+
+static void unreserve(struct call *call) {
+    account_release_prepaid(&call->guest);
+    account_release_prepaid(&call->runtime);
+}
+
+static bool try_to_admit(void *context) {
+    struct call *call = context;
+    struct app *app = call->app;
+    struct release *release = app->release;
+    if (!release) {
+        return true;
+    }
+    app->guests.limit = release_limit(release, LIMIT_APP_MEMORY);
+    if (app->running_calls >= release_limit(release, LIMIT_CALLS) || !code_pin(&release->code, &app->tenant->account)) {
+        return false;
+    }
+    struct err refusal;
+    if (failed(charge_begin(&call->request, &app->account, request_cost_bytes(), &refusal)) ||
+        !(call->needs_no_guest || reserve_guest(call, release))) {
+        unreserve(call);
+        charge_end(&call->request);
+        code_unpin(&release->code);
+        return false;
+    }
+    call->release = release_hold(release);
+    call->is_running = true;
+    app->running_calls++;
+    app->tenant->running_calls++;
+    counts.running++;
+    return true;
+}
+
+result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
+    struct app *app = call->app;
+    account_init(&call->guest, &app->guests, "the call's memory", SIZE_MAX);
+    account_init(&call->runtime, &app->account, "the call's memory", SIZE_MAX);
+    TRY(gate_pass(&app->callers, try_to_admit, call, &app->inbox, waiting_bytes,
+                  "another call within the app's limits on calls and memory", err));
+    REQUIRE(call->release, err, ERR_NOT_FOUND, "the app '%s' has been removed", app->name.text);
+    TRY_CTX(code_load(&call->release->code, err), err, "cannot load the app's code");
+    return OK;
+}
+
+// Passes a caller's functions on, and notes when the arguments are in.
+struct watched_caller {
+    const struct instance_caller *caller;
+    struct call *call;
+};
+
+static result write_arguments(void *context, struct place arguments, struct err *err) {
+    const struct watched_caller *watched = context;
+    const struct instance_caller *caller = watched->caller;
+    result written = caller->write_arguments ? caller->write_arguments(caller->context, arguments, err) : OK;
+    if (written.code == ERR_TRAP) {
+        err_prefix(err, "the guest failed while allocating memory for its arguments (its memory limit is %zu bytes)",
+                   watched->call->app->guests.limit);
+    }
+    watched->call->has_entered = !failed(written);
+    return written;
+}
+
+static result read_result(void *context, struct value returned, struct err *err) {
+    const struct watched_caller *watched = context;
+    watched->call->has_entered = true;
+    return watched->caller->read_result(watched->caller->context, returned, err);
+}
+
+static result run(struct call *call, struct instance *instance, const struct component_export *function,
+                  const struct instance_caller *caller, struct err *err) {
+    TRY(instance_start(instance, err));
+    call->has_entered = !function->type.parameters->member_count;
+    struct watched_caller watched = {caller, call};
+    return instance_call(instance, function, &(struct instance_caller){write_arguments, read_result, &watched}, err);
+}
+
+result call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,
+                struct err *err) {
+    TASK_ACTIVITY(ACTIVITY_GUEST);
+    struct release *release = call->release;
+    struct guest_call context = {.output = &call->app->output, .egress = release->egress};
+    struct instance_limits limits = {
+        .fuel = release_limit(release, LIMIT_FUEL),
+        .guest_account = &call->guest,
+        .runtime_account = &call->runtime,
+        .handles_max = (uint32_t)release_limit(release, LIMIT_HANDLES),
+        .table_elements_max = (uint32_t)release_limit(release, LIMIT_TABLE_ELEMENTS),
+        .memory_hint_bytes = likely_memory_bytes(call, release),
+    };
+    counts.total++;
+    struct instance *instance = NULL;
+    result outcome = instance_new(call_component(call), &limits, &context, &instance, err);
+    if (!failed(outcome)) {
+        outcome = run(call, instance, function, caller, err);
+        release->recent_peaks[1] = release->recent_peaks[0];
+        release->recent_peaks[0] = instance_usage(instance).memory_peak_bytes;
+        // The memory stays on the call's account until it has been wiped. This cannot be refused: it is in use.
+        struct err impossible;
+        ignore(account_prepay(&call->guest, call->guest.used, &impossible));
+        instance_free(instance);
+        wipe_freed_memory();
+    }
+    task_uncommit();
+    call_finish(call);
+    return outcome;
+}
+
+void call_finish(struct call *call) {
+    if (!call->is_running) {
+        return;
+    }
+    call->is_running = false;
+    unreserve(call);
+    arena_disown(&call->guest);
+    arena_disown(&call->runtime);
+    code_unpin(&call->release->code);
+    release_drop(TAKE(call->release));
+    call->app->running_calls--;
+    call->app->tenant->running_calls--;
+    counts.running--;
+    gates_retry();
+}
+
+void call_end(struct call *call) {
+    call_finish(call);
+    charge_end(&call->request);
+}
+
+struct call_counts call_counts(void) {
+    return counts;
+}

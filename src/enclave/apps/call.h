@@ -1,0 +1,41 @@
+// One call of an app, from admission to the end of its guest. The task must be in the app's share and account.
+#pragma once
+
+#include "enclave/apps/app.h"
+#include "enclave/component/instance.h"
+
+// DEFER(call_end) struct call call = {.app = app}. It may not be moved. The caller holds the app.
+struct call {
+    struct app *app;
+    size_t argument_bytes;    // an estimate of the guest memory that the arguments will take
+    bool needs_no_guest;      // it only looks at the component
+    struct release *release;  // from admission on
+    bool has_entered;         // the function has been called, so repeating the call may not be safe
+
+    struct account guest;
+    struct account runtime;
+    struct charge request;
+    bool is_running;
+};
+
+// Waits until the call's starting memory is reserved, and loads the code. Until then, the app's inbox is charged
+// `waiting_bytes`. ERR_BUSY if there is no room in time, ERR_NOT_FOUND if the app is removed meanwhile.
+RESULT call_admit(struct call *call, size_t waiting_bytes, struct err *err);
+
+static inline const struct component *call_component(const struct call *call) {
+    return call->release->code.component;
+}
+
+// Runs the function in a fresh instance. Afterwards its memory is wiped and its place is free for the next call, so
+// neither the component nor `function` may be used again.
+RESULT call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,
+                struct err *err);
+// Frees the call's place early, for one that runs nothing.
+void call_finish(struct call *call);
+void call_end(struct call *call);
+
+struct call_counts {
+    uint64_t running;
+    uint64_t total;
+};
+struct call_counts call_counts(void);

@@ -1,0 +1,19 @@
+// Turns an upload into an app's current release. The task must be in the tenant's share and account.
+#pragma once
+
+#include "enclave/apps/app.h"
+
+// Gives the next piece of the upload, which is empty at its end.
+typedef result (*deploy_source)(void *context, struct slice *piece, struct err *err);
+
+struct deploy {
+    struct tenant *tenant;
+    struct name name;
+    struct release_settings *settings;
+    deploy_source read;
+    void *context;
+};
+
+// Takes the settings. On failure any earlier release stays. A component that cannot be deployed is ERR_MALFORMED or
+// ERR_UNSUPPORTED. `out` is as for app_find.
+RESULT deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, struct err *err);

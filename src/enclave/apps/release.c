@@ -1,0 +1,94 @@
+#include "enclave/apps/release.h"
+
+#include "enclave/compile/artifact.h"
+#include "enclave/guest/world.h"
+#include "enclave/json/exports.h"
+#include "enclave/memory/heap.h"
+#include "enclave/memory/stack.h"
+#include "enclave/net/tls.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+// The small blocks of a release and of its app.
+#define RECORD_BYTES (2 * KIB)
+#define EXPORTS_MAX_BYTES MIB
+
+void release_settings_free(struct release_settings *settings) {
+    host_list_free(&settings->allowed_hosts);
+}
+
+size_t request_cost_bytes(void) {
+    return stack_cost_bytes(TASK_STACK_BYTES) + TLS_CONNECTION_BYTES;
+}
+
+uint64_t release_limit(const struct release *release, enum limit limit) {
+    return limit_of_app(&release->settings.limits, &release->tenant->limits, limit);
+}
+
+result release_new(struct tenant *tenant, struct release_settings *settings, struct release **out, struct err *err) {
+    DEFER(release_dropp) struct release *release = malloc(sizeof *release);
+    REQUIRE_MEMORY(release, err);
+    *release = (struct release){
+        .tenant = tenant, .settings = *settings, .exports = buf_with_limit(EXPORTS_MAX_BYTES), .references = 1};
+    *settings = (struct release_settings){0};
+    struct egress_policy policy = {
+        .allowed = release->settings.has_allow_list ? &release->settings.allowed_hosts : NULL,
+        .private_hosts = &tenant->private_hosts,
+        .connections_max = (uint32_t)release_limit(release, LIMIT_CONNECTIONS),
+    };
+    TRY(egress_new(policy, &release->egress, err));
+    *out = TAKE(release);
+    return OK;
+}
+
+static result check_fit(const struct release *release, struct err *err) {
+    const struct component_needs *needs = &release->needs;
+    REQUIRE(needs->guest_bytes <= release_limit(release, LIMIT_APP_MEMORY), err, ERR_UNSUPPORTED,
+            "the app starts with %zu bytes of memory and tables, and its memory limit (--app-memory) is %" PRIu64,
+            needs->guest_bytes, release_limit(release, LIMIT_APP_MEMORY));
+    REQUIRE(needs->table_elements <= release_limit(release, LIMIT_TABLE_ELEMENTS), err, ERR_UNSUPPORTED,
+            "the app starts with %" PRIu32 " table elements, and its limit (--max-table-elements) is %" PRIu64,
+            needs->table_elements, release_limit(release, LIMIT_TABLE_ELEMENTS));
+
+    const struct account *tenant = &release->tenant->account;
+    size_t code_bytes = code_cost_bytes(&release->code);
+    size_t call_bytes = needs->guest_bytes + needs->runtime_bytes + request_cost_bytes();
+    size_t left_free = call_bytes / tenant->share_ratio;
+    REQUIRE(code_bytes + call_bytes + left_free + RECORD_BYTES <= account_ceiling(tenant), err, ERR_UNSUPPORTED,
+            "the app can never fit: its code takes %zu bytes of memory and one call %zu more, and this tenant can hold "
+            "at most %zu of the server's budget (--memory) of %zu",
+            code_bytes, call_bytes + left_free, account_ceiling(tenant), arena_budget_bytes());
+    return OK;
+}
+
+result release_finish(struct release *release, struct err *err) {
+    DEFER(component_freep) struct component *component = NULL;
+    TRY(artifact_load(&release->code.artifact, &guest_world, &release->tenant->account, false, &component, err));
+    release->needs = component_needs(component);
+    TRY(check_fit(release, err));
+    TRY(json_exports(component, &release->exports, err));
+    size_t small_bytes = min_u64(release->exports.capacity, HEAP_SMALL_MAX_BYTES) + release->settings.allowed_hosts.patterns.capacity;
+    return charge_begin(&release->record, &release->tenant->account, RECORD_BYTES + small_bytes, err);
+}
+
+struct release *release_hold(struct release *release) {
+    release->references++;
+    return release;
+}
+
+void release_drop(struct release *release) {
+    if (--release->references) {
+        return;
+    }
+    code_unload(&release->code);
+    blob_delete(&release->code.artifact.name);
+    blob_delete(&release->upload.name);
+    if (release->egress) {
+        egress_free(release->egress);
+    }
+    release_settings_free(&release->settings);
+    buf_free(&release->exports);
+    charge_end(&release->record);
+    free(release);
+}

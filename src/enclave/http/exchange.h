@@ -1,0 +1,68 @@
+// One request from a client and its reply. A connection holds one exchange, and uses it again for each request.
+#pragma once
+
+#include "enclave/http/stream.h"
+
+// This much of a body is gathered before a handler is called, so that an ordinary slow client holds no task.
+#define EXCHANGE_GATHER_BYTES (32 * KIB)
+// The largest body that a handler may hold in memory. Larger ones are streamed or refused.
+#define EXCHANGE_BODY_MAX_BYTES (16 * MIB)
+// Once its patience is used up, a client must send its body and read its reply at least this fast.
+#define EXCHANGE_MIN_BYTES_PER_S (16 * KIB)
+
+// Handlers read `path`, `query`, `refusal`, `has_replied` and the head. It may not be moved.
+struct exchange {
+    struct http_stream stream;
+    struct slice path;
+    struct slice query;  // without the question mark
+    unsigned refusal;    // the status for a failure to read the request, or 0
+    bool has_replied;
+
+    uint64_t patience_ns;
+    uint64_t deadline_ns;
+    struct buf gathered;
+    bool has_head;
+    bool has_whole_body;
+    bool has_given_gathered;
+    bool owes_continue;
+    bool must_close;
+};
+
+struct reply {
+    unsigned status;
+    const char *fields;  // further header lines, each ended by CRLF, or NULL
+    struct slice body;   // JSON
+};
+
+// For the server. The exchange takes the socket.
+void exchange_init(struct exchange *exchange, struct socket *socket, uint64_t patience_ns);
+void exchange_free(struct exchange *exchange);
+// Takes in what has arrived, and says whether a handler can start. Until then, call it again when the socket changes
+// or at `deadline_ns`.
+RESULT exchange_gather(struct exchange *exchange, bool *is_ready, struct err *err);
+// Gets ready for another request. False if the connection must close instead.
+bool exchange_next(struct exchange *exchange);
+
+static inline const struct http_head *exchange_head(const struct exchange *exchange) {
+    return &exchange->stream.parser.head;
+}
+
+// The body's size if that is known, and otherwise how much of it has come.
+uint64_t exchange_body_size(const struct exchange *exchange);
+// Whether all of the body has been gathered, so that the first piece read is all of it.
+bool exchange_has_whole_body(const struct exchange *exchange);
+// ERR_LIMIT if the body is known to be larger than `limit`, or if `received` is.
+RESULT exchange_check_body_size(struct exchange *exchange, uint64_t received, uint64_t limit, struct err *err);
+
+// Lets the client send faster, at the expense of the task's account: DEFER(exchange_end_bulk) the result.
+struct exchange *exchange_begin_bulk(struct exchange *exchange);
+void exchange_end_bulk(struct exchange **exchange);
+
+// These wait for the client, and fail with ERR_TIMEOUT if it is too slow.
+//
+// Gives the next piece of the body, which is valid until the next call and empty only at the end.
+RESULT exchange_read(struct exchange *exchange, struct slice *piece, struct err *err);
+// Reads the whole body into `out`, whose limit applies.
+RESULT exchange_read_all(struct exchange *exchange, struct buf *out, struct err *err);
+// Call it once. If it fails there is nobody left to tell, and the connection closes.
+void exchange_reply(struct exchange *exchange, struct reply reply);

@@ -1,0 +1,199 @@
+#include "enclave/http/server.h"
+
+#include "enclave/task/share.h"
+#include "enclave/task/task.h"
+#include "enclave/task/timer.h"
+#include "enclave/trust/crypto.h"
+#include "enclave/trust/identity.h"
+
+#include <stdlib.h>
+
+// Reading a head is short work that every request needs, so it outweighs a tenant. Handshakes weigh as much as one.
+#define FRONT_WEIGHT 4
+// So many of the newest connections in each list are never dropped for memory; the runtime's reserve covers them.
+#define KEPT_CONNECTIONS 16
+
+struct connection {
+    struct exchange exchange;
+    struct task *task;
+    // While it has no task:
+    struct list_node parked;
+    struct timer timer;
+    uint64_t deadline_ns;  // for the handshake, or for the next request to begin
+    bool is_secure;
+    bool is_in_handler;
+};
+
+enum next {
+    NEXT_PARK,
+    NEXT_WAKE,
+    NEXT_CLOSE,
+};
+
+static struct {
+    struct server_options options;
+    SSL_CTX *context;
+    struct share handshakes;
+    struct share front;
+    struct list slow;
+    struct list idle;
+} server;
+
+static void connection_free(struct connection *connection) {
+    list_remove(&connection->parked);
+    timer_cancel(&connection->timer);
+    exchange_free(&connection->exchange);
+    free(connection);
+}
+
+static enum next shake_hands(struct connection *connection) {
+    struct http_stream *stream = &connection->exchange.stream;
+    struct err unheard;
+    if (task_now_ns() >= connection->deadline_ns) {
+        return NEXT_CLOSE;
+    }
+    if (!stream->tls) {
+        if (failed(identity_apply(server.context, &unheard)) ||
+            failed(tls_new(server.context, stream->socket, &stream->tls, &unheard))) {
+            return NEXT_CLOSE;
+        }
+        SSL_set_accept_state(stream->tls);
+    }
+    enum tls_progress progress = TLS_BLOCKED;
+    if (failed(tls_handshake(stream->tls, &progress, &unheard))) {
+        return NEXT_CLOSE;
+    }
+    if (progress == TLS_DONE) {
+        connection->is_secure = true;
+        connection->deadline_ns = task_now_ns() + SERVER_IDLE_FACTOR * server.options.patience_ns;
+    }
+    return progress == TLS_BLOCKED ? NEXT_PARK : NEXT_WAKE;
+}
+
+static enum next await_request(struct connection *connection) {
+    bool has_begun = connection->exchange.deadline_ns;
+    return has_begun || task_now_ns() < connection->deadline_ns ? NEXT_PARK : NEXT_CLOSE;
+}
+
+// One request at most, so that a pipeline takes its turns like any other client.
+static enum next answer(struct connection *connection) {
+    struct exchange *exchange = &connection->exchange;
+    struct socket *socket = exchange->stream.socket;
+    TASK_ACTIVITY(ACTIVITY_HTTP);
+    // A client that does not read its replies waits here, where it holds no stack. A short reply then always fits.
+    if (!http_parser_has_begun(&exchange->stream.parser) && !socket_can_write(socket)) {
+        return socket_has_ended(socket, NULL) ? NEXT_CLOSE : await_request(connection);
+    }
+    bool is_ready = false;
+    struct err cause;
+    if (failed(exchange_gather(exchange, &is_ready, &cause))) {
+        if (cause.code != ERR_CLOSED && cause.code != ERR_TLS) {
+            server.options.refuse(exchange, &cause);
+        }
+        return NEXT_CLOSE;
+    }
+    if (!is_ready) {
+        return await_request(connection);
+    }
+    if (socket_has_ended(socket, NULL)) {
+        return NEXT_CLOSE;
+    }
+    connection->is_in_handler = true;
+    server.options.handle(exchange);
+    connection->is_in_handler = false;
+    if (!exchange_next(exchange) || socket_has_ended(socket, NULL)) {
+        return NEXT_CLOSE;
+    }
+    connection->deadline_ns = task_now_ns() + SERVER_IDLE_FACTOR * server.options.patience_ns;
+    return http_stream_has_input(&exchange->stream) ? NEXT_WAKE : NEXT_PARK;
+}
+
+static void park(struct connection *connection) {
+    uint64_t request_deadline_ns = connection->exchange.deadline_ns;
+    list_push(connection->is_secure && !request_deadline_ns ? &server.idle : &server.slow, &connection->parked);
+    timer_set(&connection->timer, request_deadline_ns ? request_deadline_ns : connection->deadline_ns);
+}
+
+static void wake(struct connection *connection);
+
+static void run(void *argument) {
+    struct connection *connection = argument;
+    enum next next = connection->is_secure ? answer(connection) : shake_hands(connection);
+    connection->task = NULL;
+    if (next == NEXT_PARK) {
+        park(connection);
+    } else if (next == NEXT_WAKE) {
+        wake(connection);
+    } else {
+        connection_free(connection);
+    }
+}
+
+static void wake(struct connection *connection) {
+    list_remove(&connection->parked);
+    timer_cancel(&connection->timer);
+    struct share *share = connection->is_secure ? &server.front : &server.handshakes;
+    struct err unheard;
+    if (failed(task_spawn(share, run, connection, &connection->task, &unheard))) {
+        connection_free(connection);
+    }
+}
+
+static void on_timer(struct timer *timer) {
+    wake(CONTAINER_OF(timer, struct connection, timer));
+}
+
+static void on_socket(void *context) {
+    struct connection *connection = context;
+    if (!connection->task) {
+        wake(connection);
+    } else if (connection->is_in_handler && socket_has_ended(connection->exchange.stream.socket, NULL)) {
+        task_cancel(connection->task);
+    }
+}
+
+result server_accept(uint64_t id, struct err *err) {
+    struct socket *socket = NULL;
+    TRY(socket_accept(id, &socket, err));
+    struct connection *connection = socket ? malloc(sizeof *connection) : NULL;
+    if (connection) {
+        *connection =
+            (struct connection){.timer.fire = on_timer, .deadline_ns = task_now_ns() + server.options.patience_ns};
+        exchange_init(&connection->exchange, socket, server.options.patience_ns);
+        socket_watch(socket, on_socket, connection);
+        park(connection);
+    } else if (socket) {
+        socket_free(socket);
+    }
+    return OK;
+}
+
+static bool drop_a_connection(void) {
+    struct list *list = server.slow.count > KEPT_CONNECTIONS ? &server.slow : &server.idle;
+    if (list->count <= KEPT_CONNECTIONS) {
+        return false;
+    }
+    struct connection *connection = CONTAINER_OF(list->first, struct connection, parked);
+    // This may be a guest's fiber, which has no room for writing an alert.
+    if (connection->exchange.stream.tls) {
+        SSL_set_quiet_shutdown(connection->exchange.stream.tls, 1);
+    }
+    connection_free(connection);
+    return true;
+}
+
+struct arena_cache server_connection_cache = {.shrink = drop_a_connection};
+
+result server_init(struct server_options options, struct err *err) {
+    server.options = options;
+    share_init(&server.handshakes, share_root());
+    share_init(&server.front, share_root());
+    server.front.weight = FRONT_WEIGHT;
+    TRY(tls_context_new(TLS_server_method(), &server.context, err));
+    if (!SSL_CTX_set_min_proto_version(server.context, TLS1_3_VERSION) || !SSL_CTX_set_num_tickets(server.context, 1)) {
+        return crypto_failure(ERR_INTERNAL, "cannot set up TLS", err);
+    }
+    // Left to itself, a client may pick the group that costs us most.
+    SSL_CTX_set_options(server.context, SSL_OP_CIPHER_SERVER_PREFERENCE);
+    return identity_apply(server.context, err);
+}

@@ -1,0 +1,71 @@
+#include "enclave/loop.h"
+
+#include "enclave/edge/edge.h"
+#include "enclave/edge/request.h"
+#include "enclave/http/server.h"
+#include "enclave/task/scheduler.h"
+#include "enclave/task/sliced.h"
+#include "enclave/task/timer.h"
+
+#define MESSAGE_COST_NS 500
+// Messages get at most this much between two slices, so that a busy ring starves no task.
+#define BATCH_MAX_NS (TASK_SLICE_NS / 2)
+// Less work than this is counted with the next slice, which saves reading the clock.
+#define WORTH_TIMING_NS (10 * NS_PER_US)
+
+static result dispatch(const struct abi_message *message, struct slice payload, struct err *err) {
+    switch (message->kind) {
+    case ABI_ACCEPTED:
+        return server_accept(message->id, err);
+    case ABI_CONNECTED:
+    case ABI_DATA:
+    case ABI_WRITTEN:
+    case ABI_ENDED:
+        return socket_on_message(message, payload, err);
+    case ABI_DONE:
+        return request_on_done(message, payload, err);
+    default:
+        return FAIL(err, ERR_HOST, "the host sent a message of a kind that is not its to send");
+    }
+}
+
+static result take_messages(struct err *err) {
+    uint64_t cost_ns = 0;
+    while (cost_ns < BATCH_MAX_NS) {
+        struct abi_message message;
+        struct slice payload;
+        TRY(edge_receive(&message, &payload, err));
+        if (!message.kind) {
+            break;
+        }
+        TRY(dispatch(&message, payload, err));
+        cost_ns += MESSAGE_COST_NS + sliced_copy_cost_ns(payload.len);
+    }
+    if (cost_ns >= WORTH_TIMING_NS) {
+        scheduler_note_work(ACTIVITY_MESSAGES);
+    }
+    return OK;
+}
+
+static void rest(bool wants_room) {
+    if (arena_wipe_step()) {
+        scheduler_note_work(ACTIVITY_WIPE);
+        return;
+    }
+    uint64_t next_ns = timers_next_ns();
+    edge_sleep(next_ns == UINT64_MAX ? UINT64_MAX : next_ns - min_u64(next_ns, task_now_ns()), wants_room);
+    scheduler_note_sleep();
+}
+
+result loop_run(struct err *err) {
+    for (;;) {
+        TRY(take_messages(err));
+        bool wants_room = sockets_resume_writers();
+        arena_keep_headroom();
+        if (scheduler_run_slice()) {
+            edge_flush();
+        } else {
+            rest(wants_room);
+        }
+    }
+}
