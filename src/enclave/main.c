@@ -40,7 +40,8 @@ static result start_server(const struct settings *settings, struct err *err) {
     struct server_options options = {.handle = api_handle, .refuse = api_refuse};
     uint64_t egress_deadline_ns = 0;
     TRY(settings_duration_ns(settings, ABI_SETTING_CLIENT_TIMEOUT_MS, "the client timeout", &options.patience_ns, err));
-    TRY(settings_duration_ns(settings, ABI_SETTING_EGRESS_DEADLINE_MS, "the egress deadline", &egress_deadline_ns, err));
+    TRY(settings_duration_ns(settings, ABI_SETTING_EGRESS_DEADLINE_MS, "the egress deadline", &egress_deadline_ns,
+                             err));
     scheduler_init(platform_monotonic_ns);
     TRY(identity_init(settings_bytes(settings, ABI_SETTING_CA_CERT), settings_bytes(settings, ABI_SETTING_CA_KEY),
                       settings_bytes(settings, ABI_SETTING_SERVER_NAMES), err));

@@ -74,7 +74,7 @@ void json_u64(struct buf *out, uint64_t value) {
     buf_put_decimal(out, value);
 }
 
-void json_bool(struct buf *out, bool value) {
+void json_boolean(struct buf *out, bool value) {
     json_separate(out);
     buf_put_text(out, value ? "true" : "false");
 }
@@ -96,5 +96,5 @@ void json_member_u64(struct buf *out, const char *key, uint64_t value) {
 
 void json_member_bool(struct buf *out, const char *key, bool value) {
     json_key(out, key);
-    json_bool(out, value);
+    json_boolean(out, value);
 }

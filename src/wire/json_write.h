@@ -16,7 +16,7 @@ void json_string(struct buf *out, struct slice text);
 void json_escape(struct buf *out, struct slice text);
 void json_hex(struct buf *out, struct slice bytes);
 void json_u64(struct buf *out, uint64_t value);
-void json_bool(struct buf *out, bool value);
+void json_boolean(struct buf *out, bool value);
 void json_null(struct buf *out);
 
 // A key and its value.

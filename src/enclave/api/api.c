@@ -67,8 +67,8 @@ static result find_route(struct api_request *request, const struct route **out, 
         if (slice_is(method, (*out)->method)) {
             return OK;
         }
-        allowed_len +=
-            snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s", allowed_len ? ", " : "", (*out)->method);
+        allowed_len += snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s", allowed_len ? ", " : "",
+                                (*out)->method);
     }
     REQUIRE(allowed_len, err, ERR_NOT_FOUND, "there is no route %s", PRINTABLE(path));
     request->exchange->refusal = 405;
@@ -103,7 +103,8 @@ static result run_as_tenant(struct api_request *request, const struct route *rou
     DEFER(charge_end) struct charge charge = {0};
     TRY(charge_begin(&charge, &tenant->account, tenant->running_requests ? request_cost_bytes() : 0, err));
     tenant->running_requests++;
-    struct task_scope outer = task_scope_enter((struct task_scope){.share = &tenant->share, .account = &tenant->account});
+    struct task_scope outer =
+        task_scope_enter((struct task_scope){.share = &tenant->share, .account = &tenant->account});
     run(request, route);
     task_scope_leave(&outer);
     tenant->running_requests--;

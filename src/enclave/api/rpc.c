@@ -92,7 +92,8 @@ static result find_function(const struct rpc *rpc, const struct component_export
     *out = url_decode(encoded, name, sizeof name)
                ? component_find_export(call_component(&rpc->call), slice_from_text(name))
                : NULL;
-    REQUIRE(*out, err, ERR_NOT_FOUND, "the app '%s' has no function '%s'", rpc->call.app->name.text, PRINTABLE(encoded));
+    REQUIRE(*out, err, ERR_NOT_FOUND, "the app '%s' has no function '%s'", rpc->call.app->name.text,
+            PRINTABLE(encoded));
     REQUIRE(json_can_call(&(*out)->type), err, ERR_UNSUPPORTED,
             "'%s' takes or returns a resource, which JSON has no form for", PRINTABLE(encoded));
     return OK;
@@ -123,8 +124,8 @@ static result call_function(struct rpc *rpc, struct err *err) {
     const struct app *app = rpc->call.app;
     REQUIRE(app->release, err, ERR_NOT_FOUND, "the app '%s' has been removed", app->name.text);
     uint64_t timeout_ms = release_limit(app->release, LIMIT_TIMEOUT_MS);
-    DEFER(task_scope_leave)
-    struct task_scope outer = task_scope_enter((struct task_scope){.deadline_ns = task_now_ns() + timeout_ms * NS_PER_MS});
+    DEFER(task_scope_leave) struct task_scope outer =
+        task_scope_enter((struct task_scope){.deadline_ns = task_now_ns() + timeout_ms * NS_PER_MS});
     return explain(&rpc->call, admit_and_run(rpc, err), timeout_ms, err);
 }
 
@@ -140,8 +141,8 @@ static result in_app(struct api_request *request, result (*work)(struct rpc *, s
     struct app *found = NULL;
     TRY(app_find(request->parts[0], &found, err));
     DEFER(app_dropp) struct app *app = app_hold(found);
-    DEFER(task_scope_leave)
-    struct task_scope outer = task_scope_enter((struct task_scope){.share = &app->share, .account = &app->account});
+    DEFER(task_scope_leave) struct task_scope outer =
+        task_scope_enter((struct task_scope){.share = &app->share, .account = &app->account});
     DEFER(rpc_end) struct rpc rpc = {request, {.app = app}, .body = buf_with_limit(EXCHANGE_BODY_MAX_BYTES)};
     result outcome = work(&rpc, err);
     call_finish(&rpc.call);

@@ -68,7 +68,8 @@ result release_finish(struct release *release, struct err *err) {
     release->needs = component_needs(component);
     TRY(check_fit(release, err));
     TRY(json_exports(component, &release->exports, err));
-    size_t small_bytes = min_u64(release->exports.capacity, HEAP_SMALL_MAX_BYTES) + release->settings.allowed_hosts.patterns.capacity;
+    size_t small_bytes =
+        min_u64(release->exports.capacity, HEAP_SMALL_MAX_BYTES) + release->settings.allowed_hosts.patterns.capacity;
     return charge_begin(&release->record, &release->tenant->account, RECORD_BYTES + small_bytes, err);
 }
 

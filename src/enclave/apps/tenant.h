@@ -22,7 +22,7 @@ struct tenant {
     struct compile_queue compiles;
     size_t running_calls;
     size_t running_requests;  // that carry its token
-    struct tree apps;  // by name
+    struct tree apps;         // by name
     struct tree_node by_name;
     struct tree_node by_id;
 };

@@ -67,8 +67,7 @@ static result run(const struct job *job, struct outcome *outcome, struct err *er
     jobs_sent++;
 
     uint64_t deadline_ns = task_now_ns() + COMPILE_TIME_MAX_S * NS_PER_S + GRACE_NS;
-    DEFER(task_scope_leave)
-    struct task_scope outer = task_scope_enter((struct task_scope){.deadline_ns = deadline_ns});
+    DEFER(task_scope_leave) struct task_scope outer = task_scope_enter((struct task_scope){.deadline_ns = deadline_ns});
     struct completion done;
     result waited = request_wait(request, &done, err);
     request_cancel(request);

@@ -1,5 +1,6 @@
 // Requests to the host, each answered by one completion, and the slots that they carry.
-// A task that waits for one is suspended like any other. Outside any task, as in the compiling instance, waiting sleeps.
+// A task that waits for one is suspended like any other. Outside any task, as in the compiling instance, waiting
+// sleeps.
 #pragma once
 
 #include "abi/messages.h"

@@ -143,7 +143,7 @@ static RESULT lift_by_kind(struct lifter *lifter, struct value value, struct err
     struct buf *out = lifter->writer.out;
     switch (value.type->kind) {
     case TYPE_BOOL:
-        json_bool(out, value_bool(value));
+        json_boolean(out, value_bool(value));
         return OK;
     case TYPE_U8:
     case TYPE_U16:

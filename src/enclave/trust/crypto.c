@@ -1,5 +1,7 @@
 #include "enclave/trust/crypto.h"
 
+#include "enclave/memory/heap.h"
+
 #include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <openssl/kdf.h>
@@ -15,15 +17,30 @@ static EVP_MD *sha256;
 static EVP_CIPHER *aes_gcm;
 static EVP_KDF *hkdf;
 
+// OpenSSL keeps buffers beyond the task that caused them, and fails a whole connection if one is refused. So its memory
+// is the runtime's, and tenants are charged an estimate for each connection.
+static void *runtime_realloc(void *block, size_t bytes, const char *file, int line) {
+    (void)file, (void)line;
+    struct account *payer = heap_account();
+    heap_set_account(NULL);
+    void *moved = realloc(block, bytes);
+    heap_set_account(payer);
+    return moved;
+}
+
+static void *runtime_malloc(size_t bytes, const char *file, int line) {
+    return runtime_realloc(NULL, bytes, file, line);
+}
+
 result crypto_init(struct err *err) {
+    CRYPTO_set_mem_functions(runtime_malloc, runtime_realloc, NULL);
     // gmtime would otherwise open the time zone's file on first use, which the lockdown forbids.
     tzset();
     uint8_t seed = 0;
-    bool is_ready = OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) &&
-                    (sha256 = EVP_MD_fetch(NULL, "SHA256", NULL)) &&
-                    (aes_gcm = EVP_CIPHER_fetch(NULL, "AES-256-GCM", NULL)) &&
-                    (hkdf = EVP_KDF_fetch(NULL, "HKDF", NULL)) && RAND_bytes(&seed, 1) == 1 &&
-                    RAND_priv_bytes(&seed, 1) == 1;
+    bool is_ready =
+        OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) &&
+        (sha256 = EVP_MD_fetch(NULL, "SHA256", NULL)) && (aes_gcm = EVP_CIPHER_fetch(NULL, "AES-256-GCM", NULL)) &&
+        (hkdf = EVP_KDF_fetch(NULL, "HKDF", NULL)) && RAND_bytes(&seed, 1) == 1 && RAND_priv_bytes(&seed, 1) == 1;
     return is_ready ? OK : crypto_failure(ERR_INTERNAL, "cannot start OpenSSL", err);
 }
 
