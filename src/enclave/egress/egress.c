@@ -1,0 +1,263 @@
+#include "enclave/egress/pool.h"
+#include "enclave/task/task.h"
+#include "enclave/task/timer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define IDLE_MAX_NS (30 * NS_PER_S)
+#define IDLE_PER_APP_MAX 16
+#define IDLE_MAX 128
+// Nobody pays for an idle connection, so one whose certificate makes it larger than this is closed.
+#define IDLE_FOOTPRINT_MAX_BYTES (4 * TLS_CONNECTION_BYTES)
+// The host's timer runs this much longer than ours, so that it cannot end a connection that we have just reused.
+#define IDLE_HOST_SLACK_NS NS_PER_S
+
+// Resuming checks no certificate, so one ticket after another must not put that off for ever.
+#define SESSION_MAX_NS (3600 * NS_PER_S)
+#define SESSIONS_PER_APP_MAX 16
+#define SESSIONS_MAX 256
+
+// Every list has its oldest entry first.
+struct egress {
+    struct egress_policy policy;
+    uint32_t open_count;  // lent and idle
+    struct list idle;
+    struct list sessions;
+};
+
+struct pooled {
+    struct connection connection;
+    struct destination destination;
+    struct egress *egress;
+    bool has_served;
+    // While it is idle:
+    struct list_node in_app;
+    struct list_node in_all;
+    struct timer expiry;
+    uint64_t idle_since_ns;
+};
+
+struct saved {
+    struct session session;
+    struct destination destination;
+    struct list_node in_app;
+    struct list_node in_all;
+};
+
+static uint64_t exchange_max_ns;
+static struct list all_idle;
+static struct list all_sessions;
+
+result egress_init(struct slice roots, uint64_t deadline_ns, struct err *err) {
+    exchange_max_ns = deadline_ns;
+    return connection_init(roots, err);
+}
+
+uint64_t pool_deadline_ns(void) {
+    return exchange_max_ns;
+}
+
+static void saved_free(struct saved *saved) {
+    list_remove(&saved->in_app);
+    list_remove(&saved->in_all);
+    session_free(&saved->session);
+    free(saved);
+}
+
+// A session is offered once, so one that a server chokes on cannot fail a second fetch.
+static struct session take_session(struct egress *egress, const struct destination *destination) {
+    struct session session = {0};
+    LIST_EACH (saved, &egress->sessions, struct saved, in_app) {
+        if (destination_equal(&saved->destination, destination)) {
+            if (task_now_ns() - saved->session.verified_ns < SESSION_MAX_NS) {
+                session = (struct session){buf_move(&saved->session.der), saved->session.verified_ns};
+            }
+            saved_free(saved);
+            break;
+        }
+    }
+    return session;
+}
+
+static void save_session(const struct pooled *pooled) {
+    struct list *sessions = &pooled->egress->sessions;
+    struct saved *saved = calloc(1, sizeof *saved);
+    if (!saved) {
+        return;
+    }
+    if (!connection_save_session(&pooled->connection, &saved->session)) {
+        saved_free(saved);
+        return;
+    }
+    if (sessions->count == SESSIONS_PER_APP_MAX) {
+        saved_free(LIST_HEAD_OF(sessions, struct saved, in_app));
+    } else if (all_sessions.count == SESSIONS_MAX) {
+        saved_free(LIST_HEAD_OF(&all_sessions, struct saved, in_all));
+    }
+    saved->destination = pooled->destination;
+    list_push(sessions, &saved->in_app);
+    list_push(&all_sessions, &saved->in_all);
+}
+
+static void end_idling(struct pooled *pooled) {
+    list_remove(&pooled->in_app);
+    list_remove(&pooled->in_all);
+    timer_cancel(&pooled->expiry);
+}
+
+static void pooled_free(struct pooled *pooled) {
+    end_idling(pooled);
+    connection_close(&pooled->connection);
+    pooled->egress->open_count--;
+    free(pooled);
+}
+
+DEFINE_FREEP(struct pooled, pooled_free)
+
+static void on_expiry(struct timer *timer) {
+    pooled_free(CONTAINER_OF(timer, struct pooled, expiry));
+}
+
+// Whatever arrives between two exchanges answers no request of ours, and must not be taken for the next response.
+static bool is_quiet(struct http_stream *stream) {
+    return !stream->is_closed && !http_stream_has_input(stream) && !socket_has_ended(stream->socket, NULL);
+}
+
+static void on_idle_event(void *context) {
+    struct pooled *pooled = context;
+    if (!is_quiet(&pooled->connection.stream)) {
+        pooled_free(pooled);
+    }
+}
+
+static void begin_idling(struct pooled *pooled) {
+    struct list *idle = &pooled->egress->idle;
+    if (idle->count == IDLE_PER_APP_MAX) {
+        pooled_free(LIST_HEAD_OF(idle, struct pooled, in_app));
+    } else if (all_idle.count == IDLE_MAX) {
+        pooled_free(LIST_HEAD_OF(&all_idle, struct pooled, in_all));
+    }
+    list_push(idle, &pooled->in_app);
+    list_push(&all_idle, &pooled->in_all);
+
+    struct http_stream *stream = &pooled->connection.stream;
+    http_stream_next(stream);
+    connection_refund(&pooled->connection);
+    uint64_t lifetime_ns = min_u64(IDLE_MAX_NS, exchange_max_ns);
+    pooled->idle_since_ns = task_now_ns();
+    timer_set(&pooled->expiry, pooled->idle_since_ns + lifetime_ns);
+    socket_set_lifetime(stream->socket, lifetime_ns + IDLE_HOST_SLACK_NS);
+    socket_watch(stream->socket, on_idle_event, pooled);
+}
+
+// The newest is the least likely to have been closed by the server.
+static struct pooled *take_idle(struct egress *egress, const struct destination *destination, uint64_t idle_max_ns) {
+    struct pooled *newest = NULL;
+    LIST_EACH (pooled, &egress->idle, struct pooled, in_app) {
+        if (task_now_ns() - pooled->idle_since_ns < idle_max_ns &&
+            destination_equal(&pooled->destination, destination)) {
+            newest = pooled;
+        }
+    }
+    if (newest) {
+        end_idling(newest);
+        socket_watch(newest->connection.stream.socket, NULL, NULL);
+    }
+    return newest;
+}
+
+static result pooled_new(struct egress *egress, const struct destination *destination, struct pooled **out,
+                         struct err *err) {
+    if (egress->open_count >= egress->policy.connections_max) {
+        REQUIRE(egress->idle.first, err, ERR_BUSY,
+                "the app is at its limit of %" PRIu32 " outbound connections (--max-connections)",
+                egress->policy.connections_max);
+        pooled_free(LIST_HEAD_OF(&egress->idle, struct pooled, in_app));
+    }
+    *out = malloc(sizeof **out);
+    REQUIRE_MEMORY(*out, err);
+    **out = (struct pooled){.destination = *destination, .egress = egress, .expiry.fire = on_expiry};
+    egress->open_count++;
+    return OK;
+}
+
+static result apply_policy(const struct egress_policy *policy, const struct request *request, struct destination *out,
+                           struct err *err) {
+    TRY(destination_set_trust(out, &request->trust, err));
+    REQUIRE(!policy->allowed || host_list_matches(policy->allowed, &request->authority), err, ERR_DENIED,
+            "it is not on the app's allow-list (--allow-host)");
+    out->authority = request->authority;
+    out->may_be_private = policy->private_hosts && host_list_matches(policy->private_hosts, &request->authority);
+    return OK;
+}
+
+result pool_borrow(struct egress *egress, const struct request *request, uint64_t idle_max_ns, uint64_t deadline_ns,
+                   struct connection **out, bool *is_reused, struct err *err) {
+    struct destination destination;
+    TRY(apply_policy(&egress->policy, request, &destination, err));
+    uint64_t lifetime_ns = deadline_ns - min_u64(deadline_ns, task_now_ns());
+    DEFER(pooled_freep) struct pooled *pooled = take_idle(egress, &destination, idle_max_ns);
+    *is_reused = pooled;
+    if (pooled) {
+        TRY(connection_charge(&pooled->connection, err));
+        socket_set_lifetime(pooled->connection.stream.socket, lifetime_ns);
+    } else {
+        TRY(pooled_new(egress, &destination, &pooled, err));
+        DEFER(session_free) struct session session = take_session(egress, &destination);
+        TRY(connection_open(&pooled->connection, &destination, &request->trust, &session, lifetime_ns, err));
+    }
+    *out = &TAKE(pooled)->connection;
+    return OK;
+}
+
+void pool_return(struct connection *connection, enum pool_outcome outcome) {
+    struct pooled *pooled = CONTAINER_OF(connection, struct pooled, connection);
+    // A TLS 1.3 server sends its tickets after the handshake, and by the end of its first response they have come.
+    if (outcome != POOL_BROKEN && !pooled->has_served) {
+        pooled->has_served = true;
+        save_session(pooled);
+    }
+    if (outcome == POOL_REUSABLE && is_quiet(&connection->stream) &&
+        connection->footprint_bytes <= IDLE_FOOTPRINT_MAX_BYTES) {
+        begin_idling(pooled);
+    } else {
+        pooled_free(pooled);
+    }
+}
+
+static bool shrink(void) {
+    struct pooled *pooled = LIST_HEAD_OF(&all_idle, struct pooled, in_all);
+    struct saved *saved = LIST_HEAD_OF(&all_sessions, struct saved, in_all);
+    if (pooled) {
+        // Sending close_notify takes memory, and more stack than a guest's fiber has to spare.
+        SSL_set_quiet_shutdown(pooled->connection.stream.tls, 1);
+        pooled_free(pooled);
+        return true;
+    }
+    if (saved) {
+        saved_free(saved);
+        return true;
+    }
+    return false;
+}
+
+struct arena_cache egress_idle_cache = {.shrink = shrink};
+
+result egress_new(struct egress_policy policy, struct egress **out, struct err *err) {
+    *out = malloc(sizeof **out);
+    REQUIRE_MEMORY(*out, err);
+    **out = (struct egress){.policy = policy};
+    return OK;
+}
+
+void egress_free(struct egress *egress) {
+    LIST_EACH (pooled, &egress->idle, struct pooled, in_app) {
+        pooled_free(pooled);
+    }
+    LIST_EACH (saved, &egress->sessions, struct saved, in_app) {
+        saved_free(saved);
+    }
+    ASSERT(egress->open_count == 0);
+    free(egress);
+}

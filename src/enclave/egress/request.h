@@ -1,0 +1,36 @@
+// An outbound request, all but its body: checked as it is put together, so that nothing in it can end a line early or
+// disagree with us about where the body ends.
+#pragma once
+
+#include "wire/url.h"
+
+#define REQUEST_ROOTS_MAX 64
+
+// Whom a request trusts. Zeroed memory trusts the operator's roots.
+struct trust {
+    bool has_own_roots;
+    const struct slice *roots;  // in DER, borrowed; at most REQUEST_ROOTS_MAX
+    size_t root_count;
+};
+
+// Start from zeroed memory. Callers set `trust`, and leave the rest to these functions.
+struct request {
+    struct trust trust;
+    struct authority authority;
+    struct buf head;
+    size_t header_count;
+    uint64_t body_len;
+    bool has_body;
+    bool is_head;
+    bool is_repeatable;  // its method is idempotent (RFC 9110, 9.2.2)
+    bool is_last;        // the connection is not to be used again
+};
+
+void request_free(struct request *request);
+
+// `method` is in upper case. Everything is copied. `body_len` is NULL if there is no body.
+RESULT request_begin(struct request *request, const char *method, struct slice url, const uint64_t *body_len,
+                     struct err *err);
+// Host and Content-Length are accepted only with the values that we write anyway.
+RESULT request_add_header(struct request *request, struct slice name, struct slice value, struct err *err);
+RESULT request_end(struct request *request, struct err *err);

@@ -1,0 +1,30 @@
+#include "enclave/guest/world.h"
+
+#include "enclave/guest/https.h"
+#include "enclave/guest/wasi.h"
+
+static const struct host_interface *const interfaces[] = {
+    &enclave_os_https,
+    &wasi_io_error,
+    &wasi_io_poll,
+    &wasi_io_streams,
+    &wasi_cli_environment,
+    &wasi_cli_exit,
+    &wasi_cli_stdin,
+    &wasi_cli_stdout,
+    &wasi_cli_stderr,
+    &wasi_cli_terminal_input,
+    &wasi_cli_terminal_output,
+    &wasi_cli_terminal_stdin,
+    &wasi_cli_terminal_stdout,
+    &wasi_cli_terminal_stderr,
+    &wasi_clocks_monotonic_clock,
+    &wasi_clocks_wall_clock,
+    &wasi_random_random,
+    &wasi_random_insecure,
+    &wasi_random_insecure_seed,
+    &wasi_filesystem_types,
+    &wasi_filesystem_preopens,
+};
+
+const struct host_imports guest_world = {interfaces, COUNT_OF(interfaces)};
