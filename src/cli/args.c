@@ -161,6 +161,8 @@ static result give(struct args *args, const struct option *option, const char *v
     struct given_option given = {.option = option, .text = value ? value : ""};
     if (option->kind == OPTION_NUMBER) {
         TRY_CTX(parse_number(option, value, &given.number, err), err, "--%s", option->name);
+    } else if (option->check) {
+        TRY_CTX(option->check(value, err), err, "--%s", option->name);
     }
     size_t index = option->kind == OPTION_LIST ? args->given_count : find_given(args, option->name);
     REQUIRE(index < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);

@@ -25,6 +25,8 @@ struct option {
     uint64_t max;          // zero for no limit
     const char *fallback;  // as it would be typed
     const char *setting;   // its name in the HTTP API, if it is passed on
+    // Refuses text of the wrong form. It may be NULL.
+    result (*check)(const char *text, struct err *err);
 };
 
 struct args;

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "abi/region.h"
+#include "host/address.h"
 
 #include <stdlib.h>
 
@@ -11,21 +12,34 @@
 #define DURATION .placeholder = "DURATION", .kind = OPTION_NUMBER, .quantity = QUANTITY_DURATION, .min = 1
 #define TEXT(shape) .placeholder = (shape), .kind = OPTION_TEXT
 #define LIST(shape) .placeholder = (shape), .kind = OPTION_LIST
+#define ADDRESS TEXT("ADDR:PORT"), .check = check_address
 #define ENCLAVE_SIZE SIZE, .min = ABI_MEMORY_MIN_BYTES, .max = ABI_MEMORY_MAX_BYTES
 
 #define DATA_HELP "The server's folder (default $" DATA_VARIABLE ", or ./" DATA_DEFAULT_FOLDER ")"
 
+static result check_address(const char *text, struct err *err) {
+    return address_parse(slice_from_text(text), &(struct address){0}, err);
+}
+
+static result check_platform(const char *text, struct err *err) {
+    struct slice name = slice_from_text(text);
+    REQUIRE(slice_is(name, "sim") || slice_is(name, "gramine-direct") || slice_is(name, "sgx"), err, ERR_MALFORMED,
+            "'%s' is not sim, gramine-direct or sgx", PRINTABLE(name));
+    return OK;
+}
+
 static const struct option serve_options[] = {
     {"data", TEXT("DIR"), .help = DATA_HELP},
-    {"listen", TEXT("ADDR:PORT"), .fallback = "127.0.0.1:8443", .help = "Where to listen; port 0 picks a free one"},
+    {"listen", ADDRESS, .fallback = "127.0.0.1:8443", .help = "Where to listen; port 0 picks a free one"},
     {"memory", ENCLAVE_SIZE, .fallback = "256M", .help = "The enclave's memory budget"},
-    {"platform", TEXT("NAME"), .fallback = "sim", .help = "What runs the enclave; only sim so far"},
+    {"platform", TEXT("NAME"), .check = check_platform, .fallback = "sim",
+     .help = "What runs the enclave; only sim so far"},
     {"server-name", LIST("NAME"), .help = "Another DNS name or IP address for the server's certificate"},
     {"client-timeout", DURATION, .max = DAY_MS, .fallback = "10s", .help = "For a handshake or a request's head"},
     {"egress-ca", LIST("FILE"), .help = "Roots that apps trust besides the system's, PEM or DER"},
     {"egress-deadline", DURATION, .max = DAY_MS, .fallback = "60s", .help = "The longest that a fetch may take"},
     {"allow-private-egress", .help = "Let every app reach loopback, private and link-local addresses"},
-    {"dns-server", TEXT("ADDR:PORT"), .help = "Ask this DNS server instead of the system's"},
+    {"dns-server", ADDRESS, .help = "Ask this DNS server instead of the system's"},
     {"compile-memory", ENCLAVE_SIZE, .fallback = "2G", .help = "The memory cap of each compile"},
     {"enclave-path", TEXT("FILE"), .help = "The enclave's image (default cloister-enclave beside this program)"},
     {0},

@@ -5,20 +5,8 @@
 
 #include <string.h>
 
-static result check_platform(const char *name, struct err *err) {
-    bool is_planned = strcmp(name, "sgx") == 0 || strcmp(name, "gramine-direct") == 0;
-    REQUIRE(!is_planned, err, ERR_UNSUPPORTED,
-            "--platform %s is not available in this version; only sim is, which runs without SGX", name);
-    REQUIRE(strcmp(name, "sim") == 0, err, ERR_MALFORMED, "--platform: '%s' is not sim, gramine-direct or sgx",
-            PRINTABLE(slice_from_text(name)));
-    return OK;
-}
-
-static result parse_address(const struct args *args, const char *name, struct address *out, struct err *err) {
-    if (args_text(args, name)) {
-        TRY_CTX(address_parse(slice_from_text(args_text(args, name)), out, err), err, "--%s", name);
-    }
-    return OK;
+static result parse_address(const char *text, struct address *out, struct err *err) {
+    return text ? address_parse(slice_from_text(text), out, err) : OK;
 }
 
 static void announce(const char *url) {
@@ -29,7 +17,9 @@ static void announce(const char *url) {
 }
 
 result command_serve(const struct args *args, struct err *err) {
-    TRY(check_platform(args_text(args, "platform"), err));
+    const char *platform = args_text(args, "platform");
+    REQUIRE(strcmp(platform, "sim") == 0, err, ERR_UNSUPPORTED,
+            "--platform %s is not available in this version; only sim is, which runs without SGX", platform);
     struct args_list egress_cas = args_list(args, "egress-ca");
     struct args_list server_names = args_list(args, "server-name");
     struct serve_options options = {
@@ -44,7 +34,7 @@ result command_serve(const struct args *args, struct err *err) {
         .server_names = server_names.items,
         .on_ready = announce,
     };
-    TRY(parse_address(args, "listen", &options.listen, err));
-    TRY(parse_address(args, "dns-server", &options.dns_server, err));
+    TRY(parse_address(args_text(args, "listen"), &options.listen, err));
+    TRY(parse_address(args_text(args, "dns-server"), &options.dns_server, err));
     return serve_run(&options, err);
 }
