@@ -63,8 +63,10 @@ bool utf8_is_valid(struct slice text) {
 
 struct slice utf8_take_step(struct slice *in, size_t len) {
     ASSERT(len >= UTF8_MAX_BYTES);
-    for (size_t back = 1; back < UTF8_MAX_BYTES && len < in->len && is_continuation(in->data[len]); back++) {
-        len--;
+    for (size_t back = 0; back < UTF8_MAX_BYTES && len < in->len; back++) {
+        if (!is_continuation(in->data[len - back])) {
+            return slice_take_up_to(in, len - back);
+        }
     }
     return slice_take_up_to(in, len);
 }
