@@ -107,7 +107,8 @@ static bool find_factor(enum quantity quantity, struct slice name, uint64_t *fac
 }
 
 // Takes one number with its unit. A value too large for 64 bits comes out as some such value.
-static bool take_term(enum quantity quantity, struct slice *in, wide *value) {
+// Only a number that stands alone may lack a unit: 1h30 could mean minutes or seconds.
+static bool take_term(enum quantity quantity, bool is_first, struct slice *in, wide *value) {
     struct decimal number;
     bool is_count = quantity == QUANTITY_COUNT;
     if (!take_decimal(in, is_count && isdigit(in->data[in->len - 1]), &number)) {
@@ -117,7 +118,8 @@ static bool take_term(enum quantity quantity, struct slice *in, wide *value) {
     struct slice name = take_while(in, isalpha);
     uint64_t factor = 0;
     bool is_exponent = is_count && slice_is_nocase(name, "e");
-    if (!(is_exponent ? take_exponent(in, &factor) : find_factor(quantity, name, &factor)) || (!name.len && in->len)) {
+    bool lacks_unit = !name.len && (in->len || !is_first);
+    if (lacks_unit || !(is_exponent ? take_exponent(in, &factor) : find_factor(quantity, name, &factor))) {
         return false;
     }
     *in = slice_trim(*in);
@@ -134,12 +136,12 @@ result quantity_parse(enum quantity quantity, const char *text, uint64_t *out, s
     struct slice whole = slice_from_text(text);
     struct slice in = slice_trim(whole);
     wide total = 0;
-    do {
+    for (bool is_first = true; is_first || in.len; is_first = false) {
         wide term = 0;
-        REQUIRE(in.len && take_term(quantity, &in, &term) && (!in.len || quantity == QUANTITY_DURATION), err,
+        REQUIRE(in.len && take_term(quantity, is_first, &in, &term) && (!in.len || quantity == QUANTITY_DURATION), err,
                 ERR_MALFORMED, "'%s' is not %s", PRINTABLE(whole), quantities[quantity].description);
         total += term;
-    } while (in.len);
+    }
     REQUIRE(total <= UINT64_MAX, err, ERR_LIMIT, "'%s' is too large", PRINTABLE(whole));
     *out = (uint64_t)total;
     return OK;
