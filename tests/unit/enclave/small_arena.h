@@ -1,0 +1,38 @@
+// Gives the test program the smallest budget, so that filling the arena is quick.
+#pragma once
+
+#include "abi/region.h"
+#include "enclave/memory/arena.h"
+#include "enclave/memory/ledger.h"
+
+#include "unit.h"
+
+#include <stdlib.h>
+
+#define BUDGET_BYTES (16 * MIB)
+
+__attribute__((constructor)) static void choose_budget(void) {
+    ASSERT(setenv(ABI_MEMORY_VARIABLE, "16777216", true) == 0);
+}
+
+static inline bool is_filled_with(const void *start, size_t len, uint8_t byte) {
+    return !len || (*(const uint8_t *)start == byte && memcmp(start, (const uint8_t *)start + 1, len - 1) == 0);
+}
+
+// Takes every page that is left. Each holds the address of the one before.
+static inline void *take_all_pages(struct account *account) {
+    void *last = NULL;
+    for (void **page; (page = arena_alloc_plain(account, ARENA_PAGE_BYTES)); last = page) {
+        *page = last;
+    }
+    return last;
+}
+
+// For DEFER.
+static inline void free_all_pages(void **last) {
+    while (*last) {
+        void **page = *last;
+        *last = *page;
+        arena_free(page, SIZE_MAX);
+    }
+}
