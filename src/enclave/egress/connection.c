@@ -46,8 +46,8 @@ result destination_set_trust(struct destination *destination, const struct trust
     TRY(hasher_begin(&hasher, err));
     for (size_t i = 0; i < trust->root_count; i++) {
         struct slice root = trust->roots[i];
-        REQUIRE(root.len <= ROOT_MAX_BYTES, err, ERR_LIMIT, "ca-roots-der[%zu] is larger than the limit of %zu bytes", i,
-                ROOT_MAX_BYTES);
+        REQUIRE(root.len <= ROOT_MAX_BYTES, err, ERR_LIMIT, "ca-roots-der[%zu] is larger than the limit of %zu bytes",
+                i, ROOT_MAX_BYTES);
         hasher_put(&hasher, SLICE_OF(root.len));
         hasher_put(&hasher, root);
         TRY(task_step(crypto_cost_ns(root.len), err));

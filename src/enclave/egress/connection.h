@@ -1,7 +1,7 @@
 // One outbound TLS connection, to a server whose chain and name the enclave has verified.
 #pragma once
 
-#include "enclave/egress/request.h"
+#include "enclave/egress/outgoing.h"
 #include "enclave/http/stream.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/trust/crypto.h"

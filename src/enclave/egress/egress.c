@@ -45,17 +45,17 @@ struct saved {
     struct list_node in_all;
 };
 
-static uint64_t exchange_max_ns;
+static uint64_t transfer_max_ns;
 static struct list all_idle;
 static struct list all_sessions;
 
 result egress_init(struct slice roots, uint64_t deadline_ns, struct err *err) {
-    exchange_max_ns = deadline_ns;
+    transfer_max_ns = deadline_ns;
     return connection_init(roots, err);
 }
 
 uint64_t pool_deadline_ns(void) {
-    return exchange_max_ns;
+    return transfer_max_ns;
 }
 
 static void saved_free(struct saved *saved) {
@@ -119,7 +119,7 @@ static void on_expiry(struct timer *timer) {
     pooled_free(CONTAINER_OF(timer, struct pooled, expiry));
 }
 
-// Whatever arrives between two exchanges answers no request of ours, and must not be taken for the next response.
+// Whatever arrives between two transfers answers no request of ours, and must not be taken for the next response.
 static bool is_quiet(struct http_stream *stream) {
     return !stream->is_closed && !http_stream_has_input(stream) && !socket_has_ended(stream->socket, NULL);
 }
@@ -144,7 +144,7 @@ static void begin_idling(struct pooled *pooled) {
     struct http_stream *stream = &pooled->connection.stream;
     http_stream_next(stream);
     connection_refund(&pooled->connection);
-    uint64_t lifetime_ns = min_u64(IDLE_MAX_NS, exchange_max_ns);
+    uint64_t lifetime_ns = min_u64(IDLE_MAX_NS, transfer_max_ns);
     pooled->idle_since_ns = task_now_ns();
     timer_set(&pooled->expiry, pooled->idle_since_ns + lifetime_ns);
     socket_set_lifetime(stream->socket, lifetime_ns + IDLE_HOST_SLACK_NS);
@@ -182,7 +182,7 @@ static result pooled_new(struct egress *egress, const struct destination *destin
     return OK;
 }
 
-static result apply_policy(const struct egress_policy *policy, const struct request *request, struct destination *out,
+static result apply_policy(const struct egress_policy *policy, const struct outgoing *request, struct destination *out,
                            struct err *err) {
     TRY(destination_set_trust(out, &request->trust, err));
     REQUIRE(!policy->allowed || host_list_matches(policy->allowed, &request->authority), err, ERR_DENIED,
@@ -192,7 +192,7 @@ static result apply_policy(const struct egress_policy *policy, const struct requ
     return OK;
 }
 
-result pool_borrow(struct egress *egress, const struct request *request, uint64_t idle_max_ns, uint64_t deadline_ns,
+result pool_borrow(struct egress *egress, const struct outgoing *request, uint64_t idle_max_ns, uint64_t deadline_ns,
                    struct connection **out, bool *is_reused, struct err *err) {
     struct destination destination;
     TRY(apply_policy(&egress->policy, request, &destination, err));

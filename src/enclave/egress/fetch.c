@@ -21,14 +21,15 @@ static void piece_free(struct piece *piece) {
     arena_free(piece, sizeof *piece + piece->len);
 }
 
-void response_free(struct response *response) {
+void fetched_free(struct fetched *response) {
     buf_free(&response->headers);
     LIST_EACH (piece, &response->pieces, struct piece, node) {
+        task_pause(sliced_copy_cost_ns(piece->len));
         piece_free(piece);
     }
 }
 
-result response_move_body(struct response *response, uint8_t *out, struct err *err) {
+result fetched_move_body(struct fetched *response, uint8_t *out, struct err *err) {
     LIST_EACH (piece, &response->pieces, struct piece, node) {
         TRY(sliced_copy(out, slice_new(piece->bytes, piece->len), err));
         out += piece->len;
@@ -44,7 +45,7 @@ static result check_size(uint64_t len, struct err *err) {
 }
 
 // Each piece is about as large as all before it, so little is held that is not used.
-static result add_piece(struct response *response, size_t arrived_len, struct piece **out, struct err *err) {
+static result add_piece(struct fetched *response, size_t arrived_len, struct piece **out, struct err *err) {
     size_t wanted = sizeof **out + max_u64(arrived_len, response->body_len);
     size_t size = min_u64(round_up(wanted, ARENA_PAGE_BYTES), PIECE_MAX_BYTES);
     void *run = NULL;
@@ -55,7 +56,7 @@ static result add_piece(struct response *response, size_t arrived_len, struct pi
     return OK;
 }
 
-static result gather_body(struct response *response, struct slice bytes, struct err *err) {
+static result gather_body(struct fetched *response, struct slice bytes, struct err *err) {
     TRY(check_size(response->body_len + bytes.len, err));
     task_spend(sliced_copy_cost_ns(bytes.len));
     while (bytes.len) {
@@ -71,7 +72,7 @@ static result gather_body(struct response *response, struct slice bytes, struct 
     return OK;
 }
 
-static result gather_head(struct response *response, const struct http_head *head, struct err *err) {
+static result gather_head(struct fetched *response, const struct http_head *head, struct err *err) {
     TRY(check_size(head->length, err));
     REQUIRE(utf8_is_valid(head->headers), err, ERR_MALFORMED, "a header of the response is not UTF-8");
     response->status = head->status;
@@ -80,31 +81,31 @@ static result gather_head(struct response *response, const struct http_head *hea
     return buf_finish(&response->headers, "the response's headers", err);
 }
 
-static result gather(struct exchange *exchange, struct slice body, struct response *response, struct err *err) {
+static result gather(struct transfer *transfer, struct slice body, struct fetched *response, struct err *err) {
     struct http_event event = {HTTP_NEED_INPUT};
     while (event.kind != HTTP_GOT_END || body.len) {
-        TRY(exchange_write(exchange, &body, err));
-        TRY(exchange_read(exchange, &event, err));
-        TRY(event.kind == HTTP_GOT_HEAD ? gather_head(response, exchange_head(exchange), err)
+        TRY(transfer_write(transfer, &body, err));
+        TRY(transfer_read(transfer, &event, err));
+        TRY(event.kind == HTTP_GOT_HEAD ? gather_head(response, transfer_head(transfer), err)
                                         : gather_body(response, event.body, err));
     }
     return OK;
 }
 
-static result run(struct exchange *exchange, struct egress *egress, const struct request *request, struct slice body,
-                  struct response *response, struct err *err) {
-    TRY(exchange_open(exchange, egress, request, err));
-    result gathered = gather(exchange, body, response, err);
-    if (!failed(gathered) || !exchange_may_repeat(exchange)) {
+static result run(struct transfer *transfer, struct egress *egress, const struct outgoing *request, struct slice body,
+                  struct fetched *response, struct err *err) {
+    TRY(transfer_open(transfer, egress, request, err));
+    result gathered = gather(transfer, body, response, err);
+    if (!failed(gathered) || !transfer_may_repeat(transfer)) {
         return gathered;
     }
-    TRY(exchange_repeat(exchange, err));
-    return gather(exchange, body, response, err);
+    TRY(transfer_repeat(transfer, err));
+    return gather(transfer, body, response, err);
 }
 
-result fetch(struct exchange *exchange, struct egress *egress, const struct request *request, struct slice body,
-             struct response *response, struct err *err) {
-    result outcome = run(exchange, egress, request, body, response, err);
-    exchange_close(exchange);
+result fetch(struct transfer *transfer, struct egress *egress, const struct outgoing *request, struct slice body,
+             struct fetched *response, struct err *err) {
+    result outcome = run(transfer, egress, request, body, response, err);
+    transfer_close(transfer);
     return outcome;
 }

@@ -47,7 +47,7 @@ static result read_method(struct value value, const char **method, struct err *e
     return OK;
 }
 
-static result read_start(struct value fields, struct request *request, struct slice *body, struct err *err) {
+static result read_start(struct value fields, struct outgoing *request, struct slice *body, struct err *err) {
     const char *method = NULL;
     TRY(read_method(value_field(fields, FIELD_METHOD), &method, err));
     uint32_t has_body = 0;
@@ -59,10 +59,10 @@ static result read_start(struct value fields, struct request *request, struct sl
     DEFER(buf_free) struct buf spare = buf_with_limit(URL_MAX_BYTES);
     struct slice url;
     TRY(value_string(value_field(fields, FIELD_URL), &spare, &url, err));
-    return request_begin(request, method, url, has_body ? &(uint64_t){body->len} : NULL, err);
+    return outgoing_begin(request, method, url, has_body ? &(uint64_t){body->len} : NULL, err);
 }
 
-static result read_headers(struct value value, struct request *request, struct err *err) {
+static result read_headers(struct value value, struct outgoing *request, struct err *err) {
     DEFER(buf_free) struct buf spare_name = buf_with_limit(HTTP_HEAD_MAX_BYTES);
     DEFER(buf_free) struct buf spare_text = buf_with_limit(HTTP_HEAD_MAX_BYTES);
     struct value_list headers;
@@ -73,12 +73,12 @@ static result read_headers(struct value value, struct request *request, struct e
         struct slice text;
         TRY(value_string(value_field(header, 0), &spare_name, &name, err));
         TRY(value_string(value_field(header, 1), &spare_text, &text, err));
-        TRY(request_add_header(request, name, text, err));
+        TRY(outgoing_add_header(request, name, text, err));
     }
-    return request_end(request, err);
+    return outgoing_end(request, err);
 }
 
-static result read_trust(struct value fields, struct slice roots[REQUEST_ROOTS_MAX], struct trust *trust,
+static result read_trust(struct value fields, struct slice roots[OUTGOING_ROOTS_MAX], struct trust *trust,
                          struct err *err) {
     uint32_t is_given = 0;
     TRY(value_case(value_field(fields, FIELD_RATLS), &is_given, NULL, err));
@@ -91,8 +91,8 @@ static result read_trust(struct value fields, struct slice roots[REQUEST_ROOTS_M
     }
     struct value_list list;
     TRY(value_list(given, &list, err));
-    REQUIRE(list.count <= REQUEST_ROOTS_MAX, err, ERR_LIMIT, "ca-roots-der has more roots than the limit of %d",
-            REQUEST_ROOTS_MAX);
+    REQUIRE(list.count <= OUTGOING_ROOTS_MAX, err, ERR_LIMIT, "ca-roots-der has more roots than the limit of %d",
+            OUTGOING_ROOTS_MAX);
     for (uint32_t i = 0; i < list.count; i++) {
         TRY(value_bytes(value_element(list, i), &roots[i], err));
     }
@@ -101,17 +101,17 @@ static result read_trust(struct value fields, struct slice roots[REQUEST_ROOTS_M
 }
 
 // The body and the roots stay in guest memory, which does not move until the result is written.
-static result send_request(struct egress *egress, struct value fields, struct exchange *exchange,
-                           struct response *response, struct err *err) {
-    DEFER(request_free) struct request request = {0};
-    struct slice roots[REQUEST_ROOTS_MAX];
+static result send_request(struct egress *egress, struct value fields, struct transfer *transfer,
+                           struct fetched *response, struct err *err) {
+    DEFER(outgoing_free) struct outgoing request = {0};
+    struct slice roots[OUTGOING_ROOTS_MAX];
     struct slice body = {0};
     TRY(read_start(fields, &request, &body, err));
     TRY(read_headers(value_field(fields, FIELD_HEADERS), &request, err));
     if (fields.type->member_count > FIELD_RATLS) {
         TRY(read_trust(fields, roots, &request.trust, err));
     }
-    return fetch(exchange, egress, &request, body, response, err);
+    return fetch(transfer, egress, &request, body, response, err);
 }
 
 static result place_headers(struct place place, struct slice headers, struct err *err) {
@@ -130,20 +130,20 @@ static result place_headers(struct place place, struct slice headers, struct err
     return OK;
 }
 
-static result place_response(struct place place, struct response *response, struct err *err) {
+static result place_response(struct place place, struct fetched *response, struct err *err) {
     place_unsigned(place_field(place, RESPONSE_STATUS), response->status);
     TRY(place_headers(place_field(place, RESPONSE_HEADERS), buf_slice(&response->headers), err));
     struct place_list body;
     TRY(place_list(place_field(place, RESPONSE_BODY), response->body_len, &body, err));
-    return response_move_body(response, place_list_bytes(body), err);
+    return fetched_move_body(response, place_list_bytes(body), err);
 }
 
 static result answer(const struct host_call *call, struct value fields, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_FETCH);
     const struct guest_call *guest = call->context;
-    struct exchange exchange = {0};
-    DEFER(response_free) struct response response = {0};
-    result outcome = send_request(guest->egress, fields, &exchange, &response, err);
+    struct transfer transfer = {0};
+    DEFER(fetched_free) struct fetched response = {0};
+    result outcome = send_request(guest->egress, fields, &transfer, &response, err);
     if (!failed(outcome)) {
         return place_response(place_case(call->result, CASE_OK), &response, err);
     }
@@ -151,8 +151,8 @@ static result answer(const struct host_call *call, struct value fields, struct e
         return outcome;
     }
     // The guest may need this memory to take the error.
-    response_free(&response);
-    exchange_note_outcome(&exchange, err);
+    fetched_free(&response);
+    transfer_note_outcome(&transfer, err);
     struct err refusal = *err;
     // A guest is told that its fetch failed, but not that its own call is over.
     TRY(task_step(0, err));

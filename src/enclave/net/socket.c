@@ -92,9 +92,10 @@ static void grant_credit(struct socket *socket) {
     bool is_held_back = socket->received == socket->credit;
     if (is_held_back && socket->account && window < SOCKET_WINDOW_MAX_BYTES &&
         account_headroom(socket->account) / 4 >= window) {
-        account_force(socket->account, window);
-        socket->extra_window += window;
-        window *= 2;
+        size_t growth = min_u64(window, SOCKET_WINDOW_MAX_BYTES - window);
+        account_force(socket->account, growth);
+        socket->extra_window += growth;
+        window += growth;
     }
     socket->credit = socket->consumed + window;
     tell_host(socket, ABI_CREDIT, socket->credit);
@@ -205,6 +206,12 @@ void socket_set_account(struct socket *socket, struct account *account) {
     }
     socket->extra_window = 0;
     socket->account = account;
+    // Credit cannot be taken back, so what is left from an earlier bulk transfer has to be paid for again.
+    uint64_t window = socket->credit - socket->consumed;
+    if (account && window > SOCKET_WINDOW_MIN_BYTES) {
+        socket->extra_window = window - SOCKET_WINDOW_MIN_BYTES;
+        account_force(account, socket->extra_window);
+    }
 }
 
 void socket_set_lifetime(struct socket *socket, uint64_t lifetime_ns) {

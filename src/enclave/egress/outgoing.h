@@ -4,17 +4,17 @@
 
 #include "wire/url.h"
 
-#define REQUEST_ROOTS_MAX 64
+#define OUTGOING_ROOTS_MAX 64
 
 // Whom a request trusts. Zeroed memory trusts the operator's roots.
 struct trust {
     bool has_own_roots;
-    const struct slice *roots;  // in DER, borrowed; at most REQUEST_ROOTS_MAX
+    const struct slice *roots;  // in DER, borrowed; at most OUTGOING_ROOTS_MAX
     size_t root_count;
 };
 
 // Start from zeroed memory. Callers set `trust`, and leave the rest to these functions.
-struct request {
+struct outgoing {
     struct trust trust;
     struct authority authority;
     struct buf head;
@@ -26,11 +26,11 @@ struct request {
     bool is_last;        // the connection is not to be used again
 };
 
-void request_free(struct request *request);
+void outgoing_free(struct outgoing *request);
 
 // `method` is in upper case. Everything is copied. `body_len` is NULL if there is no body.
-RESULT request_begin(struct request *request, const char *method, struct slice url, const uint64_t *body_len,
-                     struct err *err);
+RESULT outgoing_begin(struct outgoing *request, const char *method, struct slice url, const uint64_t *body_len,
+                      struct err *err);
 // Host and Content-Length are accepted only with the values that we write anyway.
-RESULT request_add_header(struct request *request, struct slice name, struct slice value, struct err *err);
-RESULT request_end(struct request *request, struct err *err);
+RESULT outgoing_add_header(struct outgoing *request, struct slice name, struct slice value, struct err *err);
+RESULT outgoing_end(struct outgoing *request, struct err *err);

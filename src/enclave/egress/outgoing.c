@@ -1,4 +1,4 @@
-#include "enclave/egress/request.h"
+#include "enclave/egress/outgoing.h"
 
 #include "enclave/task/task.h"
 #include "wire/http_parser.h"
@@ -9,7 +9,7 @@
 #define HEADER_COST_NS 200
 #define HEADER_BYTE_COST_NS 4
 
-void request_free(struct request *request) {
+void outgoing_free(struct outgoing *request) {
     buf_free(&request->head);
 }
 
@@ -22,8 +22,8 @@ static bool is_one_of(const char *method, const char *methods) {
     return false;
 }
 
-result request_begin(struct request *request, const char *method, struct slice url, const uint64_t *body_len,
-                     struct err *err) {
+result outgoing_begin(struct outgoing *request, const char *method, struct slice url, const uint64_t *body_len,
+                      struct err *err) {
     struct url parsed;
     TRY(url_parse(url, &parsed, err));
     request->authority = parsed.authority;
@@ -45,7 +45,7 @@ result request_begin(struct request *request, const char *method, struct slice u
 }
 
 // Where one address serves many sites, another Host would reach a site that the allow-list does not name.
-static result check_host(const struct request *request, struct slice value, struct err *err) {
+static result check_host(const struct outgoing *request, struct slice value, struct err *err) {
     struct authority named;
     REQUIRE(!failed(authority_parse(value, &named, err)) && strcmp(named.host, request->authority.host) == 0 &&
                 (!named.port || named.port == request->authority.port),
@@ -53,14 +53,14 @@ static result check_host(const struct request *request, struct slice value, stru
     return OK;
 }
 
-static result check_length(const struct request *request, struct slice value, struct err *err) {
+static result check_length(const struct outgoing *request, struct slice value, struct err *err) {
     uint64_t len = 0;
     REQUIRE(slice_to_u64(value, &len) && len == request->body_len, err, ERR_MALFORMED,
             "the Content-Length header differs from the body's length of %" PRIu64 " bytes", request->body_len);
     return OK;
 }
 
-result request_add_header(struct request *request, struct slice name, struct slice value, struct err *err) {
+result outgoing_add_header(struct outgoing *request, struct slice name, struct slice value, struct err *err) {
     REQUIRE(++request->header_count <= HTTP_HEADERS_MAX, err, ERR_LIMIT,
             "the request has more headers than the limit of %d", HTTP_HEADERS_MAX);
     REQUIRE(name.len + value.len <= HTTP_HEAD_MAX_BYTES, err, ERR_LIMIT,
@@ -89,7 +89,7 @@ result request_add_header(struct request *request, struct slice name, struct sli
     return OK;
 }
 
-result request_end(struct request *request, struct err *err) {
+result outgoing_end(struct outgoing *request, struct err *err) {
     if (request->has_body) {
         buf_printf(&request->head, "Content-Length: %" PRIu64 "\r\n", request->body_len);
     }
