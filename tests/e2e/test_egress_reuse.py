@@ -1,6 +1,7 @@
 """Reuse of outbound connections and TLS sessions, and what happens when a reused one is dead."""
 
 import ssl
+import time
 
 import pytest
 from helpers import MAYBE_PROCESSED, assert_fetch_failed, body_of, fetch, start_fetches, statuses_fetched
@@ -11,6 +12,8 @@ from harness.polling import wait_until
 from harness.upstream import Upstream
 
 APPS = ["relay"]
+IDLE_PER_APP_MAX = 16
+UNSAFE_IDLE_MAX_S = 1
 LAST_RESPONSE = http.response(fields={"Connection": "close"})
 
 
@@ -103,3 +106,35 @@ def test_an_app_opens_no_more_connections_than_its_limit(server, upstream):
     assert body_of(fetch(server, upstream.route(http.response(b"other app")).url)) == b"other app"
     gate.open()
     assert statuses_fetched(calls) == [200] * 2
+
+
+def test_an_app_at_its_limit_closes_an_idle_connection_for_a_new_one(server, upstream):
+    server.deploy("single", "relay", max_connections=1)
+    route = upstream.route(http.response())
+    body_of(fetch(server, route.url, app="single"))
+    body_of(fetch(server, route.url_at("upstream.test"), app="single"))
+    wait_until(lambda: [peer.is_closed for peer in upstream.peers] == [True, False], "the first is closed")
+
+
+def test_an_app_keeps_only_so_many_idle_connections(server, upstream):
+    server.deploy("crowd", "fetcher")
+    gate = upstream.gate()
+    calls = start_fetches(server, ["crowd"], upstream.route(gate, http.response()), IDLE_PER_APP_MAX + 4)
+    gate.open()
+    assert statuses_fetched(calls) == [200] * len(calls)
+    wait_until(lambda: sum(not peer.is_closed for peer in upstream.peers) == IDLE_PER_APP_MAX, "the rest are closed")
+
+
+def test_an_unsafe_request_takes_no_connection_that_has_been_idle_for_long(server, upstream):
+    url = upstream.route(http.response()).url
+    body_of(fetch(server, url))
+    time.sleep(UNSAFE_IDLE_MAX_S * 1.2)
+    body_of(fetch(server, url, method="post"))
+    assert [peer.request_count for peer in upstream.peers] == [1, 1]
+
+
+def test_a_request_is_not_repeated_once_any_reply_has_come(server, upstream):
+    body_of(fetch(server, upstream.route(http.response()).url))
+    route = upstream.route(b"HTTP/1.1 100 Continue\r\n\r\n", Peer.cut)
+    assert_fetch_failed(fetch(server, route.url), "cut", MAYBE_PROCESSED)
+    assert [request.peer.request_count for request in route.requests] == [2]

@@ -4,11 +4,14 @@ import socket
 import ssl
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
 from helpers import MAYBE_PROCESSED, NOT_SENT, assert_fetch_failed, body_of, fetch, fetch_request
 
 from harness import http
 from harness.certificates import Authority
 from harness.peer import Peer
+from harness.polling import wait_until
 from harness.units import KIB, MIB
 from harness.upstream import Upstream, hang
 
@@ -95,6 +98,23 @@ def test_an_early_reply_during_an_upload_is_returned(server, upstream, ending):
     assert (body_of(outcome), outcome["ok"]["status"]) == (b"too large", 413)
 
 
+def test_an_early_success_does_not_cut_the_upload_short(server, upstream):
+    uploads = []
+
+    async def read_body(peer):
+        uploads.append(await peer.plaintext.readexactly(12 * MIB))
+
+    route = upstream.route(http.response(b"go on", 202), read_body, reads_body=False)
+    assert body_of(fetch(server, route.url, method="post", body="x" * (12 * MIB))) == b"go on"
+    wait_until(lambda: uploads == [b"x" * (12 * MIB)], "the whole body has arrived")
+
+
+def test_an_early_success_is_read_while_the_server_reads_nothing(server, upstream):
+    route = upstream.route(Peer.stop_reading, http.response(bytes(12 * MIB)), hang, reads_body=False)
+    request = fetch_request(route.url, "put", body="x" * (12 * MIB))
+    assert server.call("relay", "fetch-all", requests=[request]) == [{"ok": 200}]
+
+
 BROKEN = {
     "nothing, closed": ([Peer.close], "closed"),
     "nothing, reset": ([Peer.reset], "reset"),
@@ -108,6 +128,8 @@ BROKEN = {
     "two lengths": ([OK + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab"], "malformed"),
     "header not UTF-8": ([OK + b"Note: \xff\r\nContent-Length: 0\r\n\r\n"], "UTF-8"),
     "huge head": ([OK + b"Note: " + b"x" * MIB], "limit"),
+    "another protocol": ([b"HTTP/1.1 101 Switching Protocols\r\n\r\n"], "101"),
+    "length and chunks": ([OK + b"Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"], "malformed"),
     "endless 1xx": ([b"HTTP/1.1 100 Continue\r\n\r\n" * 10_000], "1xx"),
     "oversized by its length": ([OK + b"Content-Length: %d\r\n\r\n" % (BODY_MAX_BYTES + 1)], "limit"),
     "oversized in chunks": ([CHUNKED, *[b"100000\r\n" + bytes(MIB) + b"\r\n"] * 16, http.chunked([b"x"])], "limit"),
@@ -121,6 +143,13 @@ def test_a_broken_response_is_an_error_that_names_the_cause(server, upstream, ca
     route = upstream.route(*steps)
     assert_fetch_failed(server.call("fetcher", "get", url=route.url), words, MAYBE_PROCESSED)
     assert len(route.requests) == 1
+
+
+def test_a_body_that_the_app_has_no_memory_for_is_an_error_for_the_guest(server, upstream):
+    server.deploy("small", "fetcher", memory_bytes=2 * MIB)
+    large, small = upstream.route(http.response(bytes(4 * MIB))), upstream.route(http.response(bytes(256 * KIB)))
+    assert_fetch_failed(server.call("small", "get", url=large.url), "memory", MAYBE_PROCESSED)
+    assert server.call("small", "get", url=small.url)["ok"]["size"] == 256 * KIB
 
 
 def test_a_guest_can_go_on_after_a_failed_fetch(server, upstream):
@@ -142,6 +171,10 @@ BAD_REQUESTS = {
     "LF in a name": ({"headers": [("Note\nX-Evil", "1")]}, "header"),
     "false length": ({"method": "post", "headers": [("Content-Length", "1")], "body": "abc"}, "Content-Length"),
     "own framing": ({"method": "post", "headers": [("Transfer-Encoding", "chunked")]}, "Transfer-Encoding"),
+    "another host": ({"headers": [("Host", "other.test")]}, "Host"),
+    "huge header": ({"headers": [("Note", "x" * MIB)]}, "limit"),
+    "too many roots": ({"ca_roots_der": ["junk"] * 65}, "limit of 64"),
+    "huge root": ({"ca_roots_der": ["x" * MIB]}, "limit"),
     "root that is no certificate": ({"ca_roots_der": ["junk"]}, "ca-roots-der"),
     "ratls policy": ({"ratls": {"tee": "sgx", "expected-oids": [], "attestation-servers": []}}, "ratls"),
 }
@@ -215,3 +248,37 @@ def test_without_egress_ca_a_local_authority_is_not_trusted(start_server, upstre
     server = start_server(egress_ca=None)
     server.deploy("relay")
     assert_fetch_failed(fetch(server, upstream.route(http.response()).url), "certificate", NOT_SENT)
+
+
+def test_a_root_need_not_be_self_signed(server, authority):
+    identity = authority.issue()
+    pinned = x509.load_pem_x509_certificate(identity.read_bytes()).public_bytes(Encoding.DER)
+    with Upstream(identity) as upstream:
+        url = upstream.route(http.response(b"pinned")).url
+        assert body_of(fetch(server, url, ca_roots_der=[list(pinned)])) == b"pinned"
+
+
+def test_a_certificate_with_many_names_is_charged_to_the_app(server, authority):
+    server.deploy("tiny", "fetcher", memory_bytes=512 * KIB)
+    with Upstream(authority.issue(["127.0.0.1", *["a"] * 9000])) as upstream:
+        url = upstream.route(http.response()).url
+        assert_fetch_failed(server.call("tiny", "get", url=url), "memory", NOT_SENT)
+        assert server.call("fetcher", "get", url=url)["ok"]["status"] == 200
+
+
+def test_the_shape_of_fetch_with_a_short_record_links(server, upstream):
+    server.deploy("fetch-short-record")
+    route = upstream.route(http.response(b"short"))
+    assert body_of(fetch(server, route.url, app="fetch-short-record", method="patch", body="in")) == b"short"
+    assert [(request.method, request.body) for request in route.requests] == [("PATCH", b"in")]
+
+
+def test_the_shape_of_fetch_with_plain_arguments_links(server, upstream):
+    server.deploy("fetch-arguments")
+    route = upstream.route(OK + b"Content-Length: 1\r\n\r\n!")
+    request = {"url": route.url, "headers": [("Note", "one")], "body": "in"}
+    assert server.call("fetch-arguments", "fetch", method=2, **request) == {
+        "ok": [200, [["Content-Length", "1"]], [33]]
+    }
+    assert_fetch_failed(server.call("fetch-arguments", "fetch", method=7, **request), "method number 7", NOT_SENT)
+    assert [(sent.method, sent.head.get("Note"), sent.body) for sent in route.requests] == [("PUT", "one", b"in")]
