@@ -91,9 +91,9 @@ static void save_session(const struct pooled *pooled) {
         return;
     }
     if (sessions->count == SESSIONS_PER_APP_MAX) {
-        saved_free(LIST_HEAD_OF(sessions, struct saved, in_app));
+        saved_free(CONTAINER_OF(sessions->first, struct saved, in_app));
     } else if (all_sessions.count == SESSIONS_MAX) {
-        saved_free(LIST_HEAD_OF(&all_sessions, struct saved, in_all));
+        saved_free(CONTAINER_OF(all_sessions.first, struct saved, in_all));
     }
     saved->destination = pooled->destination;
     list_push(sessions, &saved->in_app);
@@ -134,9 +134,9 @@ static void on_idle_event(void *context) {
 static void begin_idling(struct pooled *pooled) {
     struct list *idle = &pooled->egress->idle;
     if (idle->count == IDLE_PER_APP_MAX) {
-        pooled_free(LIST_HEAD_OF(idle, struct pooled, in_app));
+        pooled_free(CONTAINER_OF(idle->first, struct pooled, in_app));
     } else if (all_idle.count == IDLE_MAX) {
-        pooled_free(LIST_HEAD_OF(&all_idle, struct pooled, in_all));
+        pooled_free(CONTAINER_OF(all_idle.first, struct pooled, in_all));
     }
     list_push(idle, &pooled->in_app);
     list_push(&all_idle, &pooled->in_all);
@@ -173,7 +173,7 @@ static result pooled_new(struct egress *egress, const struct destination *destin
         REQUIRE(egress->idle.first, err, ERR_BUSY,
                 "the app is at its limit of %" PRIu32 " outbound connections (--max-connections)",
                 egress->policy.connections_max);
-        pooled_free(LIST_HEAD_OF(&egress->idle, struct pooled, in_app));
+        pooled_free(CONTAINER_OF(egress->idle.first, struct pooled, in_app));
     }
     *out = malloc(sizeof **out);
     REQUIRE_MEMORY(*out, err);
