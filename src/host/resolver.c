@@ -15,11 +15,15 @@ struct resolver {
     uv_timer_t tick;
     struct list sockets;
     size_t query_count;
+    size_t abandoned_count;
+    struct list to_repeat;
 };
 
 struct query {
     struct resolver *resolver;
-    struct lookup *lookup;  // NULL once cancelled
+    struct lookup *lookup;  // NULL once abandoned
+    const char *name;
+    struct list_node node;  // in `to_repeat`
 };
 
 struct dns_socket {
@@ -153,6 +157,12 @@ static enum abi_status take_answer(struct lookup *lookup, int status, const stru
 static void on_answer(void *data, int status, int timeouts, struct ares_addrinfo *answer) {
     (void)timeouts;
     DEFER(freep) struct query *query = data;
+    if (status == ARES_ECANCELLED && query->lookup) {
+        struct list *to_repeat = &query->resolver->to_repeat;
+        list_push(to_repeat, &TAKE(query)->node);
+        return;
+    }
+    query->resolver->abandoned_count -= !query->lookup;
     if (--query->resolver->query_count == 0) {
         uv_timer_stop(&query->resolver->tick);
     }
@@ -162,6 +172,21 @@ static void on_answer(void *data, int status, int timeouts, struct ares_addrinfo
     }
     if (answer) {
         ares_freeaddrinfo(answer);
+    }
+}
+
+static void ask(struct query *query) {
+    struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
+    ares_getaddrinfo(query->resolver->channel, query->name, NULL, &hints, on_answer, query);
+}
+
+// Otherwise one app, giving up on name after name of a silent domain, could leave no room for anyone's lookups.
+// c-ares cannot take back a single query, so all are cancelled and those that are still wanted are asked again.
+static void drop_abandoned_queries(struct resolver *resolver) {
+    ares_cancel(resolver->channel);
+    LIST_EACH (query, &resolver->to_repeat, struct query, node) {
+        list_remove(&query->node);
+        ask(query);
     }
 }
 
@@ -189,21 +214,24 @@ void resolver_start(struct resolver *resolver, const char *name, struct lookup *
         lookup->on_done(lookup, ABI_OK);
         return;
     }
+    if (resolver->abandoned_count >= RESOLVER_MAX_QUERIES / 2) {
+        drop_abandoned_queries(resolver);
+    }
     lookup->query = resolver->query_count < RESOLVER_MAX_QUERIES ? malloc(sizeof *lookup->query) : NULL;
     if (!lookup->query) {
         lookup->on_done(lookup, ABI_NO_RESOURCES);
         return;
     }
-    *lookup->query = (struct query){.resolver = resolver, .lookup = lookup};
+    *lookup->query = (struct query){.resolver = resolver, .lookup = lookup, .name = name};
     if (resolver->query_count++ == 0) {
         uv_timer_start(&resolver->tick, on_tick, TICK_MS, TICK_MS);
     }
-    struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
-    ares_getaddrinfo(resolver->channel, name, NULL, &hints, on_answer, lookup->query);
+    ask(lookup->query);
 }
 
 void resolver_cancel(struct lookup *lookup) {
     if (lookup->query) {
+        lookup->query->resolver->abandoned_count++;
         TAKE(lookup->query)->lookup = NULL;
     }
 }

@@ -9,7 +9,7 @@
 #define RESOLVER_NAME_MAX_BYTES 254
 // Further addresses of a name are not tried.
 #define RESOLVER_MAX_ADDRESSES 16
-// Lookups in DNS at once. A query's id has 16 bits, and c-ares cannot take back a query that nobody waits for.
+// Lookups in DNS at once, since a query's id has 16 bits. Up to half may be ones that nobody waits for any more.
 #define RESOLVER_MAX_QUERIES 8192
 // The wait doubles with each try, so one silent server is given up after 14 s.
 #define RESOLVER_FIRST_TIMEOUT_MS 2000
@@ -33,6 +33,7 @@ RESULT resolver_new(uv_loop_t *loop, const struct address *server, struct resolv
 // No lookup may be under way. Finishes on the loop.
 void resolver_free(struct resolver *resolver);
 
+// Borrows `name` until the lookup ends.
 void resolver_start(struct resolver *resolver, const char *name, struct lookup *lookup);
 // After this `on_done` is not called. Does nothing if the lookup is not under way.
 void resolver_cancel(struct lookup *lookup);
