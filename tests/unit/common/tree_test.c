@@ -26,11 +26,13 @@ static void model_insert(struct tree_node **model, size_t count, struct tree_nod
 }
 
 static void model_remove(struct tree_node **model, size_t count, const struct tree_node *node) {
-    for (size_t from = 0, to = 0; from < count; from++) {
+    size_t to = 0;
+    for (size_t from = 0; from < count; from++) {
         if (model[from] != node) {
             model[to++] = model[from];
         }
     }
+    ASSERT(to + 1 == count);
 }
 
 static void expect_like_model(const struct tree *tree, struct tree_node *const *model, size_t count) {

@@ -139,7 +139,10 @@ TEST(arena_hands_out_only_zeroed_runs_that_do_not_overlap) {
         if (runs[index]) {
             assert_true(is_filled_with(runs[index], arena_size_of(runs[index]), index + 1));
             arena_free(TAKE(runs[index]), SIZE_MAX);
-        } else if ((runs[index] = arena_alloc_plain(&owner, unit_random(unit_random(3) ? 80 * KIB : 2 * MIB)))) {
+            continue;
+        }
+        runs[index] = arena_alloc_plain(&owner, unit_random(unit_random(3) ? 80 * KIB : 2 * MIB));
+        if (runs[index]) {
             size_t wanted = unit_random(100 * KIB);
             bool is_extended = arena_extend(runs[index], wanted);
             assert_int_equal(is_extended, arena_size_of(runs[index]) >= wanted);
