@@ -3,6 +3,9 @@
 
 #include "enclave/component/imports.h"
 
+// Imported functions that the guest can call, and its resource.new, resource.rep and resource.drop.
+#define COMPONENT_BUILTINS_MAX 2048
+
 struct account;
 struct component;
 
@@ -17,7 +20,7 @@ struct component_export {
 struct component_needs {
     size_t memory_bytes;   // the starting size of its linear memories
     size_t guest_bytes;    // from instance_limits.guest_account: those memories, and tables
-    size_t runtime_bytes;  // from instance_limits.runtime_account: fiber stacks and Wasmtime's records
+    size_t runtime_bytes;  // from instance_limits.runtime_account: the first fiber stack, and Wasmtime's records
     uint32_t table_elements;
 };
 

@@ -14,8 +14,14 @@ struct engine_options {
 // system calls are mprotect (loading and freeing code) and rt_sigreturn (after a trap).
 RESULT engine_init(struct engine_options options, struct err *err);
 
+// Part of the fingerprint, since plans are stored beside compiled code. Raise it when component/plan.h changes format.
+#define ENGINE_PLAN_VERSION 1
+
 // Text that names Wasmtime's version and every setting that compiled code depends on.
 const char *engine_fingerprint(void);
+
+// Validates a component. ERR_UNSUPPORTED if all that is wrong with it is a proposal that we do not run.
+RESULT engine_validate(struct slice wasm, struct err *err);
 
 // Compiles one core module and appends the result to `out`. It takes seconds and does not yield, so it is for the
 // compiling instance.

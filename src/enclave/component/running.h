@@ -1,0 +1,42 @@
+// The private side of struct instance.
+#pragma once
+
+#include "enclave/component/handles.h"
+#include "enclave/component/instance.h"
+#include "enclave/engine/sandbox.h"
+
+struct side {
+    struct handle_table handles;
+    bool is_entered;  // it is running, or has called out and awaits the answer
+    bool must_stay;   // it may not call out: it is in cabi_realloc or a post-return function
+};
+
+struct instance {
+    struct sandbox sandbox;
+    const struct component *component;
+    void *context;
+    struct charge records;
+    struct handle_budget handle_budget;
+    struct side *sides;
+    wasmtime_instance_t *core_instances;
+    wasmtime_extern_t *items;  // each is looked up when it is first used
+    const wasmtime_extern_t **links;
+};
+
+// What an instance is charged for Wasmtime's records and ours.
+size_t instance_record_bytes(const struct component *component);
+
+const wasmtime_extern_t *instance_item(struct instance *instance, uint32_t item);
+// sandbox_call, within the limit on nesting.
+RESULT instance_run(struct instance *instance, uint32_t item, const struct core_signature *signature, uint64_t *values,
+                    struct err *err);
+// The same for cabi_realloc and post-return functions, during which `side` may not call out.
+RESULT instance_run_confined(struct instance *instance, struct side *side, uint32_t item,
+                             const struct core_signature *signature, uint64_t *values, struct err *err);
+
+// A failure leaves the side entered, so nothing runs in it after a trap.
+RESULT side_enter(struct side *side, struct err *err);
+
+// Calls a guest's function, for the host or for another side.
+RESULT instance_call_lifted(struct instance *instance, const struct function *function,
+                            const struct instance_caller *caller, struct err *err);

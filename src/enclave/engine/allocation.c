@@ -1,0 +1,196 @@
+// Wasmtime's linear memories, tables and fiber stacks, on the arena and in the ledger.
+#include "enclave/engine/runtime.h"
+
+#include "enclave/memory/arena.h"
+#include "enclave/memory/stack.h"
+#include "enclave/task/sliced.h"
+#include "enclave/task/task.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// The arena's reserve covers allocations up to this size.
+#define PROBE_MIN_BYTES (256 * KIB)
+// Room to grow into takes at most this fraction of what the account has left, which the app's other calls need too.
+#define SPARE_FRACTION 4
+#define GROWTH_COST_NS 500
+
+struct linear_memory {
+    struct sandbox *sandbox;
+    uint8_t *run;
+    size_t size;       // as the guest sees it; the rest of the run is untouched
+    uint8_t *new_run;  // while it moves
+};
+
+result allocation_probe(size_t bytes, struct err *err) {
+    if (bytes > PROBE_MIN_BYTES) {
+        void *run = NULL;
+        TRY(arena_alloc(ledger_system(), bytes, &run, err));
+        arena_free(run, 0);
+    }
+    return OK;
+}
+
+// Takes `needed` bytes, and as many more towards `wanted` as can be spared.
+static result take_run(struct sandbox *sandbox, size_t needed, size_t wanted, uint8_t **out) {
+    struct account *account = sandbox->limits.guest_account;
+    size_t headroom = account_headroom(account);
+    size_t spare = wanted > needed && headroom > needed ? min_u64(wanted - needed, (headroom - needed) / SPARE_FRACTION) : 0;
+    void *run = spare ? arena_alloc_plain(account, needed + spare) : NULL;
+    if (!run) {
+        TRY(arena_alloc(account, needed, &run, &sandbox->refusal));
+    }
+    *out = run;
+    return OK;
+}
+
+// Makes sure that `run` or else `new_run` holds `size` bytes.
+static result make_room(struct linear_memory *memory, size_t size) {
+    if (memory->new_run || arena_extend(memory->run, size)) {
+        return OK;
+    }
+    // The app's limit is on its memory's size. The second copy, which lasts only for the move, is charged to all.
+    arena_transfer(memory->run, ledger_tenants());
+    result outcome = take_run(memory->sandbox, size, 2 * memory->size, &memory->new_run);
+    if (failed(outcome)) {
+        arena_transfer(memory->run, memory->sandbox->limits.guest_account);
+    }
+    return outcome;
+}
+
+static uint8_t *measure_memory(void *data, size_t *size, size_t *capacity) {
+    struct linear_memory *memory = data;
+    memory->sandbox->last_measured = memory;
+    *size = *capacity = memory->size;
+    return memory->run;
+}
+
+static enum cloister_verdict on_memory_growing(size_t current_bytes, size_t desired_bytes) {
+    struct sandbox *sandbox = sandbox_running();
+    // Growing costs the guest little fuel, whether it succeeds or not.
+    if (task_spend(GROWTH_COST_NS)) {
+        return CLOISTER_ASK_AGAIN;
+    }
+    // Wasmtime does not say which memory grows, but it has just asked that one for its size.
+    struct linear_memory *memory = sandbox->last_measured;
+    if (!current_bytes || memory->new_run) {
+        return CLOISTER_ALLOW;
+    }
+    ASSERT(memory->size == current_bytes);
+    if (failed(make_room(memory, desired_bytes))) {
+        return CLOISTER_REFUSE;
+    }
+    sandbox->moving = memory->new_run ? memory : NULL;
+    return sandbox->moving ? CLOISTER_ASK_AGAIN : CLOISTER_ALLOW;
+}
+
+result allocation_move(struct sandbox *sandbox, struct err *err) {
+    const struct linear_memory *memory = TAKE(sandbox->moving);
+    return sliced_copy(memory->new_run, slice_new(memory->run, memory->size), err);
+}
+
+static wasmtime_error_t *grow_memory(void *data, size_t size) {
+    struct linear_memory *memory = data;
+    // Unless the memory is empty, on_memory_growing has made the room and had the contents copied.
+    ASSERT(!memory->size || memory->new_run || size <= arena_size_of(memory->run));
+    if (failed(make_room(memory, size))) {
+        return wasmtime_error_new("refused");
+    }
+    if (memory->new_run) {
+        arena_free(memory->run, memory->size);
+        memory->run = TAKE(memory->new_run);
+    }
+    memory->sandbox->memory_bytes += size - memory->size;
+    memory->size = size;
+    return NULL;
+}
+
+static void free_memory(void *data) {
+    struct linear_memory *memory = data;
+    if (memory->new_run) {
+        arena_free(memory->new_run, memory->size);
+    }
+    arena_free(memory->run, memory->size);
+    free(memory);
+}
+
+static void *new_record(struct sandbox *sandbox, size_t bytes) {
+    void *record = calloc(1, bytes);
+    if (!record) {
+        err_set(&sandbox->refusal, ERR_MEMORY, "the runtime has none left");
+    }
+    return record;
+}
+
+static wasmtime_error_t *new_memory(void *data, const wasm_memorytype_t *type, size_t minimum, size_t maximum,
+                                    size_t reserved_bytes, size_t guard_bytes, wasmtime_linear_memory_t *out) {
+    (void)data, (void)type;
+    // Otherwise the compiled code would count on faults in place of bounds checks.
+    ASSERT(!reserved_bytes && !guard_bytes);
+    struct sandbox *sandbox = sandbox_running();
+    size_t wanted = sandbox->memory_bytes ? 0 : min_u64(sandbox->limits.memory_hint_bytes, maximum);
+    struct linear_memory *memory = new_record(sandbox, sizeof *memory);
+    if (!memory || failed(take_run(sandbox, minimum, wanted, &memory->run))) {
+        free(memory);
+        return wasmtime_error_new("refused");
+    }
+    memory->sandbox = sandbox;
+    memory->size = minimum;
+    sandbox->memory_bytes += minimum;
+    *out = (wasmtime_linear_memory_t){memory, measure_memory, grow_memory, free_memory};
+    return NULL;
+}
+
+static result grant_table(struct sandbox *sandbox, size_t current, size_t desired, struct err *err) {
+    size_t more = desired - current;
+    REQUIRE(more <= sandbox->limits.table_elements_max - sandbox->table_elements, err, ERR_LIMIT,
+            "its tables may have %u elements in all", sandbox->limits.table_elements_max);
+    TRY(account_check(sandbox->limits.guest_account, more * TABLE_ELEMENT_BYTES, err));
+    // A table's vector doubles.
+    TRY(allocation_probe(2 * desired * TABLE_ELEMENT_BYTES, err));
+    account_force(sandbox->limits.guest_account, more * TABLE_ELEMENT_BYTES);
+    sandbox->table_elements += more;
+    return OK;
+}
+
+static bool on_table_growing(size_t current_elements, size_t desired_elements) {
+    struct sandbox *sandbox = sandbox_running();
+    return !failed(grant_table(sandbox, current_elements, desired_elements, &sandbox->refusal));
+}
+
+struct cloister_limiter allocation_limiter = {on_memory_growing, on_table_growing};
+
+static uint8_t *measure_stack(void *data, size_t *size) {
+    const struct stack *stack = data;
+    *size = stack->size;
+    return stack->base + stack->size;
+}
+
+static void free_stack(void *data) {
+    stack_free(data);
+    free(data);
+}
+
+static wasmtime_error_t *new_stack(void *data, size_t size, bool wants_zeros, wasmtime_stack_memory_t *out) {
+    (void)data;
+    ASSERT(!wants_zeros);
+    struct sandbox *sandbox = sandbox_running();
+    struct stack *stack = new_record(sandbox, sizeof *stack);
+    if (!stack || failed(stack_new(sandbox->limits.runtime_account, size, stack, &sandbox->refusal))) {
+        free(stack);
+        return wasmtime_error_new("refused");
+    }
+    *out = (wasmtime_stack_memory_t){stack, measure_stack, free_stack};
+    return NULL;
+}
+
+void allocation_configure(wasm_config_t *config) {
+    wasmtime_config_host_memory_creator_set(config, &(wasmtime_memory_creator_t){.new_memory = new_memory});
+    wasmtime_config_host_stack_creator_set(config, &(wasmtime_stack_creator_t){.new_stack = new_stack});
+    // No reservation and no guard pages: every access is checked against the memory's size, and a memory may move.
+    wasmtime_config_memory_reservation_set(config, 0);
+    wasmtime_config_memory_reservation_for_growth_set(config, 0);
+    wasmtime_config_memory_guard_size_set(config, 0);
+    wasmtime_config_memory_may_move_set(config, true);
+    wasmtime_config_memory_init_cow_set(config, false);
+}
