@@ -145,8 +145,8 @@ def test_a_broken_response_is_an_error_that_names_the_cause(server, upstream, ca
     assert len(route.requests) == 1
 
 
-def test_a_body_that_the_app_has_no_memory_for_is_an_error_for_the_guest(server, upstream):
-    server.deploy("small", "fetcher", memory_bytes=2 * MIB)
+def test_a_body_that_the_tenant_has_no_memory_for_is_an_error_for_the_guest(server, upstream):
+    server.deploy("small", "fetcher", server.add_tenant("small", memory_bytes=3 * MIB))
     large, small = upstream.route(http.response(bytes(4 * MIB))), upstream.route(http.response(bytes(256 * KIB)))
     assert_fetch_failed(server.call("small", "get", url=large.url), "memory", MAYBE_PROCESSED)
     assert server.call("small", "get", url=small.url)["ok"]["size"] == 256 * KIB
@@ -258,12 +258,13 @@ def test_a_root_need_not_be_self_signed(server, authority):
         assert body_of(fetch(server, url, ca_roots_der=[list(pinned)])) == b"pinned"
 
 
-def test_a_certificate_with_many_names_is_charged_to_the_app(server, authority):
-    server.deploy("tiny", "fetcher", memory_bytes=512 * KIB)
-    with Upstream(authority.issue(["127.0.0.1", *["a"] * 9000])) as upstream:
-        url = upstream.route(http.response()).url
+def test_a_certificate_with_many_names_is_charged_to_the_tenant(server, upstream, authority):
+    server.deploy("tiny", "fetcher", server.add_tenant("tiny", memory_bytes=MIB))
+    with Upstream(authority.issue(["127.0.0.1", *["a"] * 9000])) as bloated:
+        url = bloated.route(http.response()).url
         assert_fetch_failed(server.call("tiny", "get", url=url), "memory", NOT_SENT)
         assert server.call("fetcher", "get", url=url)["ok"]["status"] == 200
+    assert server.call("tiny", "get", url=upstream.route(http.response()).url)["ok"]["status"] == 200
 
 
 def test_the_shape_of_fetch_with_a_short_record_links(server, upstream):
