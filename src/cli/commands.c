@@ -63,6 +63,8 @@ static const struct option deploy_options[] = {
     {"timeout", DURATION, .setting = "timeout_ms", .help = "A call's deadline, with queueing and waiting"},
     {"max-calls", COUNT, .setting = "max_calls", .help = "Calls that run at once; more wait"},
     {"max-connections", COUNT, .setting = "max_connections", .help = "Outbound connections open at once"},
+    {"max-handles", COUNT, .setting = "max_handles", .help = "Resource handles that one call may hold"},
+    {"max-table-elements", COUNT, .setting = "max_table_elements", .help = "Table elements of one call"},
     {0},
 };
 
@@ -79,6 +81,8 @@ static const struct option limit_options[] = {
     {"timeout", DURATION, .setting = "timeout_ms", .help = "The ceiling on a call's deadline"},
     {"max-calls", COUNT, .setting = "max_calls", .help = "The ceiling on an app's calls at once"},
     {"max-connections", COUNT, .setting = "max_connections", .help = "The ceiling on an app's outbound connections"},
+    {"max-handles", COUNT, .setting = "max_handles", .help = "The ceiling on a call's resource handles"},
+    {"max-table-elements", COUNT, .setting = "max_table_elements", .help = "The ceiling on a call's table elements"},
     {"allow-private", LIST("HOST:PORT"), .setting = "private_hosts", .help = "Private hosts open to it, or none"},
     {0},
 };

@@ -21,8 +21,11 @@ void describe_list(struct buf *out, struct json_object *array, const char *none)
 
 void describe_call_limits(struct buf *out, struct json_object *limits) {
     describe_label(out, "Each call:");
-    buf_printf(out, "%s, %s fuel\n", describe_quantity(QUANTITY_DURATION, limits, "timeout_ms").text,
-               describe_quantity(QUANTITY_COUNT, limits, "fuel").text);
+    buf_printf(out, "%s, %s fuel, %s handles, %s table elements\n",
+               describe_quantity(QUANTITY_DURATION, limits, "timeout_ms").text,
+               describe_quantity(QUANTITY_COUNT, limits, "fuel").text,
+               describe_quantity(QUANTITY_COUNT, limits, "max_handles").text,
+               describe_quantity(QUANTITY_COUNT, limits, "max_table_elements").text);
     describe_label(out, "At once:");
     buf_printf(out, "%s calls, %s outbound connections\n", describe_quantity(QUANTITY_COUNT, limits, "max_calls").text,
                describe_quantity(QUANTITY_COUNT, limits, "max_connections").text);
