@@ -14,12 +14,19 @@
 #define CERTIFICATES_MAX_BYTES (32 * KIB)
 #define CHAIN_DEPTH_MAX 6
 
+// OpenSSL reads a record's header and then its body.
+#define READS_PER_RECORD 2
+
 static BIO_METHOD *socket_method;
+// How often the OpenSSL call under way may still read before it is made to return.
+static size_t reads_left = SIZE_MAX;
 
 static int bio_read(BIO *bio, char *out, size_t size, size_t *len) {
     BIO_clear_retry_flags(bio);
-    *len = socket_read(BIO_get_data(bio), out, size);
-    if (!*len) {
+    *len = reads_left ? socket_read(BIO_get_data(bio), out, size) : 0;
+    if (*len) {
+        reads_left--;
+    } else {
         BIO_set_retry_read(bio);
     }
     return *len > 0;
@@ -120,7 +127,10 @@ static result interpret(SSL *tls, int returned, enum tls_progress *progress, str
 result tls_handshake(SSL *tls, enum tls_progress *progress, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_HANDSHAKE);
     ERR_clear_error();
+    // A server's flight holds a key exchange, a chain and a signature, which together take several slices.
+    reads_left = SSL_is_server(tls) ? SIZE_MAX : READS_PER_RECORD;
     int returned = SSL_do_handshake(tls);
+    reads_left = SIZE_MAX;
     task_spend(returned == 1 && SSL_is_server(tls) ? HANDSHAKE_FLIGHT_COST_NS / 2 : HANDSHAKE_FLIGHT_COST_NS);
     TRY(interpret(tls, returned, progress, err));
     REQUIRE(*progress != TLS_CLOSED, err, ERR_CLOSED, "the peer closed the connection");
