@@ -115,7 +115,7 @@ result socket_connect(const char *host, uint16_t port, bool may_be_private, uint
 }
 
 static void drop_input(struct socket *socket) {
-    LIST_EACH(chunk, &socket->input, struct chunk, node) {
+    LIST_EACH (chunk, &socket->input, struct chunk, node) {
         list_remove(&chunk->node);
         free(chunk);
     }
@@ -164,7 +164,7 @@ bool socket_has_ended(const struct socket *socket, enum abi_status *why) {
 
 size_t socket_read(struct socket *socket, void *out, size_t size) {
     size_t done = 0;
-    LIST_EACH(chunk, &socket->input, struct chunk, node) {
+    LIST_EACH (chunk, &socket->input, struct chunk, node) {
         size_t len = min_u64(size - done, chunk->len - chunk->taken);
         memcpy((uint8_t *)out + done, chunk->bytes + chunk->taken, len);
         chunk->taken += len;
