@@ -103,7 +103,11 @@ static result run(struct call *call, struct instance *instance, const struct com
     TRY(instance_start(instance, err));
     call->has_entered = !function->type.parameters->member_count;
     struct watched_caller watched = {caller, call};
-    return instance_call(instance, function, &(struct instance_caller){write_arguments, read_result, &watched}, err);
+    result called =
+        instance_call(instance, function, &(struct instance_caller){write_arguments, read_result, &watched}, err);
+    REQUIRE(called.code != ERR_TRAP || call->has_entered || !instance_usage(instance).was_crowded, err, ERR_MEMORY,
+            "%s", err->message);
+    return called;
 }
 
 result call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,

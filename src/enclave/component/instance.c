@@ -54,7 +54,8 @@ void instance_free(struct instance *instance) {
 
 struct instance_usage instance_usage(const struct instance *instance) {
     // Linear memories never shrink.
-    return (struct instance_usage){sandbox_fuel_used(&instance->sandbox), instance->sandbox.memory_bytes};
+    return (struct instance_usage){sandbox_fuel_used(&instance->sandbox), instance->sandbox.memory_bytes,
+                                   instance->sandbox.was_crowded};
 }
 
 const wasmtime_extern_t *instance_item(struct instance *instance, uint32_t item) {
@@ -148,7 +149,8 @@ result instance_call_lifted(struct instance *instance, const struct function *fu
 
     struct value returned = {function->type.result, &crossing, SCRATCH_RESULT};
     TRY(flat_lift(&returned, FLAT_RESULTS_MAX, values, err));
-    REQUIRE(!crossing.side->handles.borrow_count, err, ERR_TRAP, "the guest returned without dropping a borrowed handle");
+    REQUIRE(!crossing.side->handles.borrow_count, err, ERR_TRAP,
+            "the guest returned without dropping a borrowed handle");
     TRY(caller->read_result(caller->context, returned, err));
     if (function->options.post_return != PLAN_NONE) {
         struct core_signature signature = {function->signature.result_count, 0, {function->signature.result}};

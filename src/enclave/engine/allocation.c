@@ -31,14 +31,16 @@ result allocation_probe(size_t bytes, struct err *err) {
     return OK;
 }
 
-// Takes `needed` bytes, and as many more towards `wanted` as can be spared.
+// Takes `needed` bytes, and as many more towards `wanted` as have been prepaid or can be spared.
 static result take_run(struct sandbox *sandbox, size_t needed, size_t wanted, uint8_t **out) {
     struct account *account = sandbox->limits.guest_account;
     size_t headroom = account_headroom(account);
-    size_t spare = wanted > needed && headroom > needed ? min_u64(wanted - needed, (headroom - needed) / SPARE_FRACTION) : 0;
-    void *run = spare ? arena_alloc_plain(account, needed + spare) : NULL;
-    if (!run) {
-        TRY(arena_alloc(account, needed, &run, &sandbox->refusal));
+    size_t prepaid = account->prepaid - min_u64(account->used, account->prepaid);
+    size_t roomy = min_u64(wanted, max_u64(prepaid, needed + (headroom - min_u64(needed, headroom)) / SPARE_FRACTION));
+    void *run = roomy > needed ? arena_alloc_plain(account, roomy) : NULL;
+    if (!run && failed(arena_alloc(account, needed, &run, &sandbox->refusal))) {
+        sandbox->was_crowded = needed <= account_ceiling(account);
+        return (result){sandbox->refusal.code};
     }
     *out = run;
     return OK;

@@ -32,6 +32,7 @@ struct parked_call {
 struct sandbox {
     size_t memory_bytes;  // over all linear memories; it changes whenever one of them grows or moves
     unsigned depth;       // how many calls into the guest are under way
+    bool was_crowded;     // it was refused memory that it would have got had it been alone
 
     // The rest is the engine's own.
     const struct program *program;
