@@ -44,6 +44,7 @@ static bool try_to_admit(void *context) {
         return true;
     }
     app->guests.limit = release_limit(release, LIMIT_APP_MEMORY);
+    release->connections_max = release_limit(release, LIMIT_CONNECTIONS);
     if (app->running_calls >= release_limit(release, LIMIT_CALLS) || !code_pin(&release->code, &app->tenant->account)) {
         return false;
     }

@@ -35,7 +35,7 @@ result release_new(struct tenant *tenant, struct release_settings *settings, str
     struct egress_policy policy = {
         .allowed = release->settings.has_allow_list ? &release->settings.allowed_hosts : NULL,
         .private_hosts = &tenant->private_hosts,
-        .connections_max = (uint32_t)release_limit(release, LIMIT_CONNECTIONS),
+        .connections_max = &release->connections_max,
     };
     TRY(egress_new(policy, &release->egress, err));
     *out = TAKE(release);

@@ -23,6 +23,7 @@ struct release {
     struct buf exports;  // a JSON array, so that listing apps loads no code
 
     struct egress *egress;
+    uint64_t connections_max;  // as of the last admission
     // The guest memory that the last two calls reached.
     size_t recent_peaks[2];
     struct charge record;

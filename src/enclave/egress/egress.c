@@ -169,10 +169,10 @@ static struct pooled *take_idle(struct egress *egress, const struct destination 
 
 static result pooled_new(struct egress *egress, const struct destination *destination, struct pooled **out,
                          struct err *err) {
-    if (egress->open_count >= egress->policy.connections_max) {
+    if (egress->open_count >= *egress->policy.connections_max) {
         REQUIRE(egress->idle.first, err, ERR_BUSY,
-                "the app is at its limit of %" PRIu32 " outbound connections (--max-connections)",
-                egress->policy.connections_max);
+                "the app is at its limit of %zu outbound connections (--max-connections)",
+                *egress->policy.connections_max);
         pooled_free(CONTAINER_OF(egress->idle.first, struct pooled, in_app));
     }
     *out = malloc(sizeof **out);

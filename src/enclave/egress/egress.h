@@ -10,7 +10,7 @@ struct egress;
 struct egress_policy {
     const struct host_list *allowed;        // NULL allows every host
     const struct host_list *private_hosts;  // the tenant's
-    uint32_t connections_max;
+    const uint64_t *connections_max;
 };
 
 // `roots` are the operator's, as for roots_of_operator. `deadline_ns` bounds each fetch. Call it once, before lockdown.

@@ -13,6 +13,9 @@
 #define PROBE_MIN_BYTES (256 * KIB)
 // Room to grow into takes at most this fraction of what the account has left, which the app's other calls need too.
 #define SPARE_FRACTION 4
+// A move needs room for two copies. So each takes some slack, and a few more pages do not depend on finding that again.
+#define SLACK_FRACTION 16
+#define SLACK_MAX_BYTES (256 * KIB)
 #define GROWTH_COST_NS 500
 
 struct linear_memory {
@@ -53,7 +56,9 @@ static result make_room(struct linear_memory *memory, size_t size) {
     }
     // The app's limit is on its memory's size. The second copy, which lasts only for the move, is charged to all.
     arena_transfer(memory->run, ledger_tenants());
-    result outcome = take_run(memory->sandbox, size, 2 * memory->size, &memory->new_run);
+    size_t ceiling = account_ceiling(memory->sandbox->limits.guest_account) / ARENA_PAGE_BYTES * ARENA_PAGE_BYTES;
+    size_t needed = max_u64(size, min_u64(size + min_u64(size / SLACK_FRACTION, SLACK_MAX_BYTES), ceiling));
+    result outcome = take_run(memory->sandbox, needed, 2 * memory->size, &memory->new_run);
     if (failed(outcome)) {
         arena_transfer(memory->run, memory->sandbox->limits.guest_account);
     }

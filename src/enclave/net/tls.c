@@ -1,6 +1,7 @@
 #include "enclave/net/tls.h"
 
 #include "enclave/edge/request.h"
+#include "enclave/memory/heap.h"
 #include "enclave/task/task.h"
 #include "enclave/trust/crypto.h"
 
@@ -155,7 +156,11 @@ result tls_read(SSL *tls, struct buf *out, enum tls_progress *progress, struct e
     len = *progress == TLS_DONE ? (size_t)SSL_pending(tls) : 0;
     task_spend(len ? RECORD_COST_NS + crypto_cost_ns(len) : 10 * RECORD_COST_NS);
     if (len) {
+        // TLS_CONNECTION_BYTES has paid for this.
+        struct account *payer = heap_account();
+        heap_set_account(NULL);
         uint8_t *room = buf_extend(out, len);
+        heap_set_account(payer);
         TRY(buf_finish(out, "a TLS record", err));
         ASSERT(SSL_read_ex(tls, room, out->len, &len) && len == out->len);
     }
