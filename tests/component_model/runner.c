@@ -15,7 +15,7 @@
 #include <time.h>
 
 #define COMMANDS_MAX 1000
-#define FILE_MAX_BYTES MIB
+#define FILE_MAX_BYTES (4 * MIB)
 
 static struct account guest_account;
 static struct account runtime_account;
@@ -36,6 +36,8 @@ struct made {
 
 static struct made made[COMMANDS_MAX];
 static size_t made_count;
+// That the current command has run for.
+static int slice_count;
 
 static result read_file(const char *path, struct buf *out, struct err *err) {
     FILE *file = fopen(path, "rb");
@@ -82,7 +84,9 @@ static result run_in_task(result (*run)(void *, struct err *), void *argument, s
     struct job job = {run, argument, err};
     TRY(task_spawn(share_root(), run_job, &job, NULL, err));
     while (scheduler_task_count()) {
-        if (!scheduler_run_slice()) {
+        if (scheduler_run_slice()) {
+            slice_count++;
+        } else {
             scheduler_note_sleep();
         }
     }
@@ -149,10 +153,11 @@ static result invoke(void *argument, struct err *err) {
     json_object *action = ((const struct invocation *)argument)->action;
     const struct made *target = NULL;
     TRY(find(wast_get(action, "module"), made_count, &target, err));
-    const struct component_export *function = component_find_export(target->component, wast_text(wast_get(action, "field")));
+    const struct component_export *function =
+        component_find_export(target->component, wast_text(wast_get(action, "field")));
     REQUIRE(function && target->instance, err, ERR_NOT_FOUND, "no such function");
-    return instance_call(target->instance, function,
-                         &(struct instance_caller){write_arguments, read_result, argument}, err);
+    return instance_call(target->instance, function, &(struct instance_caller){write_arguments, read_result, argument},
+                         err);
 }
 
 static void run_command(json_object *command) {
@@ -160,6 +165,7 @@ static void run_command(json_object *command) {
     json_object *results = json_object_new_array();
     struct err err = {0};
     result outcome = OK;
+    slice_count = 0;
     if (wast_get(command, "action")) {
         outcome = run_in_task(invoke, &(struct invocation){wast_get(command, "action"), results}, &err);
     } else {
@@ -168,8 +174,10 @@ static void run_command(json_object *command) {
         outcome = make(new, command, &err);
         new->err = failed(outcome) ? err : (struct err){0};
     }
+    json_object_object_add(report, "slices", json_object_new_int(slice_count));
     json_object_object_add(report, "results", results);
-    json_object_object_add(report, "error", failed(outcome) ? json_object_new_string(err_code_name(outcome.code)) : NULL);
+    json_object_object_add(report, "error",
+                           failed(outcome) ? json_object_new_string(err_code_name(outcome.code)) : NULL);
     json_object_object_add(report, "message", json_object_new_string(failed(outcome) ? err.message : ""));
     puts(json_object_to_json_string(report));
     fflush(stdout);

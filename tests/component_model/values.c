@@ -1,6 +1,7 @@
 #include "runner.h"
 
 #include "base/utf8.h"
+#include "enclave/component/transfer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -214,7 +215,9 @@ result wast_read_value(struct value value, json_object **out, struct err *err) {
         outcome = read_text(value, &json, err);
     } else if (kind == TYPE_BOOL) {
         json = json_object_new_boolean(value_bool(value));
-    } else if (!value.type->resource) {
+    } else if (value.type->resource) {
+        outcome = transfer_lift_handle(value, &(uint64_t){0}, err);
+    } else {
         json = kind == TYPE_FLAGS ? read_flags(value) : read_number(value);
     }
     *out = json_object_new_object();

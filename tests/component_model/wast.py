@@ -43,6 +43,7 @@ class Outcome:
     line: int
     verdict: str  # "passed", "failed", or "left out" for a command that needs what we refuse by name
     reason: str
+    slices: int  # how many turns the scheduler gave it
 
 
 def our_words(text):
@@ -53,8 +54,8 @@ def our_words(text):
 def is_as_expected(command, report):
     kind = command["type"]
     if kind in ("assert_malformed", "assert_invalid"):
-        # The words are the validator's. Any refusal will do, since some of these are valid with a later proposal.
-        return report["error"] in ("malformed", "unsupported")
+        # The words are the validator's, which change between its versions.
+        return report["error"] == "malformed"
     if kind in REFUSALS:
         return report["error"] in REFUSALS[kind] and our_words(command["text"]) in report["message"]
     return not report["error"] and report["results"] == command.get("expected", report["results"])
@@ -62,9 +63,10 @@ def is_as_expected(command, report):
 
 def judge(command, report):
     if is_as_expected(command, report):
-        return Outcome(command["line"], "passed", "")
+        return Outcome(command["line"], "passed", "", report["slices"])
     verdict = "left out" if report["error"] == "unsupported" else "failed"
-    return Outcome(command["line"], verdict, report["message"] or f"it gave {json.dumps(report['results'])}")
+    reason = report["message"] or f"it gave {json.dumps(report['results'])}"
+    return Outcome(command["line"], verdict, reason, report["slices"])
 
 
 def run(script, traps="signals"):

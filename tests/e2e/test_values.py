@@ -229,14 +229,21 @@ def test_large_values_pass_both_ways(server):
 
 
 def test_a_result_above_the_limit_is_refused(server):
-    reply = server.try_call("neighbour", "produce", bytes=17 * MIB)
+    # JSON takes six bytes for each NUL.
+    zeros = f"""(component
+      (core module $main (memory (export "memory") 192)
+        (func (export "zeros") (result i32) (i64.store (i32.const 0) (i64.const {11 * MIB << 32 | 8})) (i32.const 0)))
+      (core instance $main (instantiate $main))
+      (func (export "zeros") (result string) (canon lift (core func $main "zeros") (memory $main "memory"))))"""
+    server.deploy("zeros", wasm_tools("parse", "-", stdin=zeros.encode()))
+    reply = server.try_call("zeros", "zeros")
     assert reply.status != 200
     assert "the result is larger than the limit" in reply.error
 
 
 def test_types_at_the_limits_of_depth_and_width(server, tmp_path):
     def record(name, count):
-        return f"record {name} {{ {', '.join(f'f{i}: option<u16>' for i in range(count))} }}"
+        return f"record {name} {{ {', '.join(f'field{i}: option<u16>' for i in range(count))} }}"
 
     lists, long_name = 29, "a" * 300
     types = ["list<" * lists + "u8" + ">" * lists, "wide", "wider", "named"]
@@ -244,7 +251,7 @@ def test_types_at_the_limits_of_depth_and_width(server, tmp_path):
     server.deploy("extremes", echo_component(tmp_path, declarations, types))
 
     deep = json.loads("[" * lists + "1,2" + "]" * lists)
-    wide = {f"f{i}": i for i in reversed(range(1024))}
+    wide = {f"field{i}": i for i in reversed(range(1024))}
     assert try_echo(server, "extremes", 0, deep).value == [deep, 7]
     assert try_echo(server, "extremes", 1, wide).value == [wide, 7]
     assert "a record of 1025 fields cannot be passed as JSON" in try_echo(server, "extremes", 2, wide).error

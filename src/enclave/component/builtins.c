@@ -35,7 +35,8 @@ static result pass_result(void *context, struct value returned, struct err *err)
 static result dispatch(struct instance *instance, const struct function *function, struct host_call *call,
                        struct err *err) {
     if (function->item != PLAN_NONE) {
-        return instance_call_lifted(instance, function, &(struct instance_caller){pass_arguments, pass_result, call}, err);
+        return instance_call_lifted(instance, function, &(struct instance_caller){pass_arguments, pass_result, call},
+                                    err);
     }
     REQUIRE(function->host, err, ERR_TRAP, "the guest called '%s' of %s, which this server does not offer",
             PRINTABLE(function->name), PRINTABLE(function->interface));

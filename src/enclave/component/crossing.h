@@ -1,4 +1,5 @@
-// One side's end of a call: the memory, allocator, string encoding and handles that its values are read or written with.
+// One side's end of a call: the memory, allocator, string encoding and handles that its values are read or written
+// with.
 //
 // Values that travel as core values are kept in `scratch`, laid out as in memory, so that there is one way to reach
 // any value. An address is an offset in the guest's memory, or one in `scratch` with the bit SCRATCH set. An offset is

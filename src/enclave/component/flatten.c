@@ -345,8 +345,9 @@ static bool starts_with(struct slice bytes, struct slice prefix) {
 // Names the files that people upload by mistake.
 static result check_is_component(struct slice wasm, struct err *err) {
     REQUIRE(wasm.len, err, ERR_MALFORMED, "the file is empty");
-    REQUIRE(!starts_with(wasm, SLICE("\177ELF")), err, ERR_UNSUPPORTED,
-            "the file is native code, such as a .cwasm, which cannot be trusted: deploy the .wasm that it was made from");
+    REQUIRE(
+        !starts_with(wasm, SLICE("\177ELF")), err, ERR_UNSUPPORTED,
+        "the file is native code, such as a .cwasm, which cannot be trusted: deploy the .wasm that it was made from");
     REQUIRE(!starts_with(wasm, SLICE("\0asm\1\0\0\0")), err, ERR_UNSUPPORTED,
             "the file is a core module, not a component: build it for wasm32-wasip2, or wrap it with "
             "`wasm-tools component new`");

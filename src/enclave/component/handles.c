@@ -41,7 +41,8 @@ result handles_get(struct handle_table *table, const struct resource *resource, 
     REQUIRE(index && index <= table->highest && table->slots[index].resource, err, ERR_TRAP,
             "the guest used the unknown handle %u", index);
     *out = &table->slots[index];
-    REQUIRE((*out)->resource == resource, err, ERR_TRAP, "the guest used handle %u as the wrong type of resource", index);
+    REQUIRE((*out)->resource == resource, err, ERR_TRAP, "the guest used handle %u as the wrong type of resource",
+            index);
     return OK;
 }
 
@@ -49,7 +50,8 @@ result handles_remove(struct handle_table *table, const struct resource *resourc
                       struct err *err) {
     struct handle *slot = NULL;
     TRY(handles_get(table, resource, index, &slot, err));
-    REQUIRE(slot->lent_in <= table->calls_ended, err, ERR_TRAP, "the guest gave up handle %u while it is borrowed", index);
+    REQUIRE(slot->lent_in <= table->calls_ended, err, ERR_TRAP, "the guest gave up handle %u while it is borrowed",
+            index);
     *out = *slot;
     *slot = (struct handle){.representation = table->first_free};
     table->first_free = index;

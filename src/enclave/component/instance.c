@@ -105,7 +105,7 @@ static result start_core_instance(struct instance *instance, uint32_t index, str
     }
     struct side *side = &instance->sides[planned->side];
     TRY(side_enter(side, err));
-    TRY(sandbox_instantiate(&instance->sandbox, module, instance->links, planned->link_count, planned->start_bytes,
+    TRY(sandbox_instantiate(&instance->sandbox, module, instance->links, planned->link_count, planned->size,
                             &instance->core_instances[index], err));
     side->is_entered = false;
     return OK;

@@ -2,7 +2,6 @@
 
 #include "enclave/component/flatten.h"
 #include "enclave/component/layout.h"
-#include "enclave/engine/sandbox.h"
 #include "enclave/memory/arena.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
@@ -143,7 +142,7 @@ static void parse_core_instance(struct parser *parser, uint32_t index) {
     size_t memory_bytes = take_size(parser);
     size_t table_elements = take_size(parser);
     size_t record_bytes = take_size(parser);
-    instance->start_bytes = memory_bytes + table_elements * TABLE_ELEMENT_BYTES + record_bytes;
+    instance->size = (struct instance_size){memory_bytes, table_elements * TABLE_ELEMENT_BYTES + record_bytes};
     component->memory_bytes += memory_bytes;
     component->table_elements += table_elements;
     component->record_bytes += record_bytes;

@@ -3,7 +3,7 @@
 
 #include "enclave/component/component.h"
 #include "enclave/component/plan_format.h"
-#include "enclave/engine/program.h"
+#include "enclave/engine/sandbox.h"
 
 struct resource {
     struct resource_type type;
@@ -43,7 +43,7 @@ struct item {
 struct core_instance {
     uint32_t module;
     uint32_t side;
-    size_t start_bytes;  // all that making it allocates
+    struct instance_size size;
     uint32_t link_count;
     const uint32_t *links;  // an item for each import
 };

@@ -7,8 +7,8 @@
 //   functions       parameters type, result type, core item (PLAN_NONE if imported), then options or interface and name
 //   items           kind, then core instance and name (an export), function and options (a lowered function),
 //                   or resource and side (the others)
-//   core instances  module, side, u64 memory bytes, u64 table elements, u64 record bytes, count, an item for each import
-//   exports         interface, name, function
+//   core instances  module, side, u64 memory bytes, u64 table elements, u64 record bytes, count, an item for each
+//   import exports         interface, name, function
 //
 //   options         side, encoding, memory item, realloc item, post-return item
 //

@@ -60,9 +60,9 @@ struct type {
     enum type_kind kind;
     uint32_t size;
     uint8_t alignment;
-    uint8_t depth;       // 1 for a type with no parts
-    uint8_t flat_count;  // how many core values it flattens to; stops counting at 17
-    bool has_handles;    // it is, or holds, an own or a borrow
+    uint8_t depth;        // 1 for a type with no parts
+    uint8_t flat_count;   // how many core values it flattens to; stops counting at 17
+    bool has_handles;     // it is, or holds, an own or a borrow
     uint32_t flat_types;  // those core values, as two bits of enum core_type each, lowest first
     uint32_t member_count;
     const struct member *members;

@@ -9,9 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The arena's reserve covers allocations up to this size.
-#define PROBE_MIN_BYTES (256 * KIB)
-// Room to grow into takes at most this fraction of what the account has left, which the app's other calls need too.
+// Beyond what is prepaid, room to grow into takes this fraction at most of what is left: other calls need that too.
 #define SPARE_FRACTION 4
 // A move needs room for two copies. So each takes some slack, and a few more pages do not depend on finding that again.
 #define SLACK_FRACTION 16

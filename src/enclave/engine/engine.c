@@ -60,7 +60,8 @@ static result pin_target(wasm_config_t *config, struct err *err) {
     for (size_t i = 0; i < COUNT_OF(level_2); i++) {
         wasmtime_config_cranelift_flag_enable(config, level_2[i]);
     }
-    bool has_level_3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+    bool has_level_3 =
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
     for (size_t i = 0; has_level_3 && i < COUNT_OF(level_3); i++) {
         wasmtime_config_cranelift_flag_enable(config, level_3[i]);
     }
@@ -84,34 +85,34 @@ static result make_engine(enum stack_class stack_class, struct engine_options op
     return OK;
 }
 
-static result warm_up(enum stack_class stack_class, struct slice code, struct err *err) {
+static result warm_up(struct slice code, struct err *err) {
     DEFER(program_end) struct program program = {0};
     DEFER(core_module_end) struct core_module module = {0};
     DEFER(sandbox_end) struct sandbox sandbox = {0};
-    program_init(&program, stack_class);
+    program_init(&program, STACK_SMALL);
     void *run = NULL;
     TRY(arena_alloc(ledger_system(), code.len, &run, err));
     memcpy(run, code.data, code.len);
     TRY(core_module_load(&module, &program, run, code.len, err));
     sandbox_init(&sandbox, &program, (struct sandbox_limits){UINT64_MAX, ledger_system(), ledger_system()});
     const wasmtime_extern_t *no_imports = NULL;
-    result outcome = sandbox_instantiate(&sandbox, &module, &no_imports, 0, 0, &(wasmtime_instance_t){0}, err);
+    result outcome = sandbox_instantiate(&sandbox, &module, &no_imports, 0, (struct instance_size){0},
+                                         &(wasmtime_instance_t){0}, err);
     ASSERT(failed(outcome));
     return outcome.code == ERR_TRAP ? OK : outcome;
 }
 
 result engine_init(struct engine_options options, struct err *err) {
     // (module (func unreachable) (start 0))
-    static const uint8_t trapping[] = {0, 'a', 's', 'm', 1, 0, 0, 0, 1,  4, 1, 0x60, 0, 0,
-                                       3, 2,   1,   0,   8, 1, 0, 10, 5, 1, 3, 0,    0, 0x0B};
+    const struct slice trapping = SLICE("\0asm\1\0\0\0\1\4\1\x60\0\0\3\2\1\0\x08\1\0\x0A\5\1\3\0\0\x0B");
     for (enum stack_class each = 0; each < STACK_CLASS_COUNT; each++) {
         TRY_CTX(make_engine(each, options, err), err, "cannot set up Wasmtime");
     }
     snprintf(fingerprint, sizeof fingerprint, "wasmtime " WASMTIME_VERSION " %016" PRIx64 " plan %d",
              cloister_engine_settings_hash(engines[STACK_SMALL]), ENGINE_PLAN_VERSION);
     DEFER(buf_free) struct buf code = buf_with_limit(MIB);
-    TRY(engine_compile(SLICE_OF(trapping), &code, err));
-    TRY_CTX(warm_up(STACK_SMALL, buf_slice(&code), err), err, "cannot run WebAssembly");
+    TRY(engine_compile(trapping, &code, err));
+    TRY_CTX(warm_up(buf_slice(&code), err), err, "cannot run WebAssembly");
     return OK;
 }
 

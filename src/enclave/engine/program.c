@@ -35,11 +35,11 @@ result program_define(struct program *program, struct core_import *import, struc
     wasm_valtype_vec_t results = new_types(&signature->result, signature->result_count);
     wasm_functype_t *type = wasm_functype_new(&parameters, &results);
     size_t key_len = (size_t)snprintf(import->key, sizeof import->key, "%x", program->import_count++);
-    wasmtime_error_t *error =
-        import->may_wait ? wasmtime_linker_define_async_func(program->linker, "", 0, import->key, key_len, type,
-                                                             sandbox_on_waiting_import, import, NULL)
-                         : wasmtime_linker_define_func_unchecked(program->linker, "", 0, import->key, key_len, type,
-                                                                 sandbox_on_plain_import, import, NULL);
+    wasmtime_error_t *error = import->may_wait
+                                  ? wasmtime_linker_define_async_func(program->linker, "", 0, import->key, key_len,
+                                                                      type, sandbox_on_waiting_import, import, NULL)
+                                  : wasmtime_linker_define_func_unchecked(program->linker, "", 0, import->key, key_len,
+                                                                          type, sandbox_on_plain_import, import, NULL);
     wasm_functype_delete(type);
     return error ? engine_failure(error, ERR_INTERNAL, err) : OK;
 }

@@ -17,7 +17,9 @@ void allocation_configure(wasm_config_t *config);
 extern struct cloister_limiter allocation_limiter;
 // Copies the memory that the limiter set aside in `moving`, in steps.
 RESULT allocation_move(struct sandbox *sandbox, struct err *err);
-// Checks that Wasmtime would find a free run of this size now, since it ends the enclave when it finds none.
+// Checks that Wasmtime would find a free run of this size now, since it ends the enclave when it finds none. The
+// arena's reserve covers all up to PROBE_MIN_BYTES.
+#define PROBE_MIN_BYTES (256 * KIB)
 RESULT allocation_probe(size_t bytes, struct err *err);
 
 // Where Wasmtime calls a struct core_import, which is `data`.

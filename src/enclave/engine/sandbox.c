@@ -195,9 +195,12 @@ static result drive(struct sandbox *sandbox, wasmtime_call_future_t *future, con
 }
 
 result sandbox_instantiate(struct sandbox *sandbox, const struct core_module *module,
-                           const wasmtime_extern_t *const *imports, size_t import_count, size_t bytes,
+                           const wasmtime_extern_t *const *imports, size_t import_count, struct instance_size size,
                            wasmtime_instance_t *out, struct err *err) {
-    TRY(allocation_probe(bytes, err));
+    size_t bytes = size.memory_bytes + size.heap_bytes;
+    if (size.heap_bytes > PROBE_MIN_BYTES) {
+        TRY(allocation_probe(bytes, err));
+    }
     struct ending ending = {0};
     wasmtime_call_future_t *future = cloister_instance_new_async(sandbox->context, module->module, imports,
                                                                  import_count, out, &ending.trap, &ending.error);
@@ -228,7 +231,8 @@ void sandbox_get_export(struct sandbox *sandbox, const wasmtime_instance_t *inst
 }
 
 void sandbox_get_import(struct sandbox *sandbox, const struct core_import *import, wasmtime_extern_t *out) {
-    ASSERT(wasmtime_linker_get(sandbox->program->linker, sandbox->context, "", 0, import->key, strlen(import->key), out));
+    ASSERT(
+        wasmtime_linker_get(sandbox->program->linker, sandbox->context, "", 0, import->key, strlen(import->key), out));
 }
 
 uint8_t *sandbox_get_memory(struct sandbox *sandbox, const wasmtime_extern_t *memory, size_t *size) {

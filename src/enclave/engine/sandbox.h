@@ -56,9 +56,15 @@ void sandbox_init(struct sandbox *sandbox, const struct program *program, struct
 void sandbox_end(struct sandbox *sandbox);
 uint64_t sandbox_fuel_used(const struct sandbox *sandbox);
 
-// Runs the guest's start function. `bytes` bounds what the new instance allocates.
+// Bounds on what a new core instance allocates.
+struct instance_size {
+    size_t memory_bytes;
+    size_t heap_bytes;  // Wasmtime's records and tables
+};
+
+// Runs the guest's start function.
 RESULT sandbox_instantiate(struct sandbox *sandbox, const struct core_module *module,
-                           const wasmtime_extern_t *const *imports, size_t import_count, size_t bytes,
+                           const wasmtime_extern_t *const *imports, size_t import_count, struct instance_size size,
                            wasmtime_instance_t *out, struct err *err);
 // Runs the guest. `values` holds the arguments, and takes the result in its first element.
 RESULT sandbox_call(struct sandbox *sandbox, const wasmtime_extern_t *function, const struct core_signature *signature,

@@ -1,0 +1,43 @@
+;; The runner gives all its guests 64 MiB together, and each 1000 table elements.
+(component
+  (core module $main
+    (memory $a 1)
+    (memory $b 1)
+    (memory $empty 0 2)
+    (table $first 10 funcref)
+    (table $second 0 funcref)
+    (data (memory $a) (i32.const 65532) "\01")
+    (data (memory $b) (i32.const 65532) "\02")
+    (func (export "grow-a") (param i32) (result i32) (memory.grow $a (local.get 0)))
+    (func (export "grow-b") (param i32) (result i32) (memory.grow $b (local.get 0)))
+    (func (export "grow-empty") (param i32) (result i32) (memory.grow $empty (local.get 0)))
+    (func (export "grow-table") (param i32) (result i32) (table.grow $second (ref.null func) (local.get 0)))
+    (func (export "sum") (param i32) (result i32) (i32.add (i32.load $a (local.get 0)) (i32.load $b (local.get 0))))
+    (func (export "abort") (unreachable)))
+  (core instance $main (instantiate $main))
+  (func (export "grow-a") (param "pages" u32) (result s32) (canon lift (core func $main "grow-a")))
+  (func (export "grow-b") (param "pages" u32) (result s32) (canon lift (core func $main "grow-b")))
+  (func (export "grow-empty") (param "pages" u32) (result s32) (canon lift (core func $main "grow-empty")))
+  (func (export "grow-table") (param "elements" u32) (result s32) (canon lift (core func $main "grow-table")))
+  (func (export "sum") (param "address" u32) (result u32) (canon lift (core func $main "sum")))
+  (func (export "abort") (canon lift (core func $main "abort"))))
+
+;; Two memories of one size: the right one moves, and keeps its contents.
+(assert_return (invoke "grow-a" (u32.const 9)) (s32.const 1))
+(assert_return (invoke "grow-b" (u32.const 9)) (s32.const 1))
+(assert_return (invoke "grow-b" (u32.const 30)) (s32.const 10))
+(assert_return (invoke "sum" (u32.const 65532)) (u32.const 3))
+(assert_return (invoke "sum" (u32.const 655356)) (u32.const 0))
+(assert_return (invoke "grow-empty" (u32.const 2)) (s32.const 0))
+(assert_return (invoke "grow-empty" (u32.const 1)) (s32.const -1))
+;; The limit is on the size: the two copies of a move need not fit together.
+(assert_return (invoke "grow-a" (u32.const 600)) (s32.const 10))
+(assert_return (invoke "grow-a" (u32.const 300)) (s32.const 610))
+(assert_return (invoke "grow-table" (u32.const 990)) (s32.const 0))
+(assert_return (invoke "grow-table" (u32.const 1)) (s32.const -1))
+(assert_return (invoke "grow-a" (u32.const 200)) (s32.const -1))
+(assert_return (invoke "sum" (u32.const 65532)) (u32.const 3))
+(assert_trap (invoke "abort") "after it was refused memory")
+
+(assert_trap (component (core module $m (memory 1024)) (core instance (instantiate $m))) "the guests' memory")
+(assert_trap (component (core module $m (table 1001 funcref)) (core instance (instantiate $m))) "1000 elements")

@@ -1,0 +1,117 @@
+"""The Component Model layer by itself, driven by .wast scripts."""
+
+import os
+from pathlib import Path
+
+import pytest
+import wast
+
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.wast"))
+# The `test` folder of a checkout of WebAssembly/component-model.
+REFERENCE = os.environ.get("COMPONENT_MODEL_TESTS")
+NOTHING = '(core module $m (func (export "f"))) (core instance $m (instantiate $m))'
+LIFTED = '(func $f (canon lift (core func $m "f")))'
+
+
+def unpassed(outcomes):
+    return [outcome for outcome in outcomes if outcome.verdict != "passed"]
+
+
+@pytest.fixture
+def run_text(tmp_path):
+    def run(text):
+        script = tmp_path / "script.wast"
+        script.write_text(text)
+        return wast.run(script)
+
+    return run
+
+
+@pytest.mark.parametrize("traps", ["signals", "checks"])
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_script(script, traps):
+    assert unpassed(wast.run(script, traps)) == []
+
+
+@pytest.mark.skipif(not REFERENCE, reason="COMPONENT_MODEL_TESTS names no folder of the specification's tests")
+def test_the_specifications_tests_pass_or_are_refused_by_name():
+    assert wast.main([Path(REFERENCE)]) == 0
+
+
+def test_the_runner_notices_a_wrong_result_and_a_missing_trap(run_text):
+    outcomes = run_text(f"""(component {NOTHING} {LIFTED} (export "f" (func $f)))
+        (assert_return (invoke "f") (u8.const 1))
+        (assert_trap (invoke "f") "")""")
+    assert [outcome.verdict for outcome in outcomes] == ["passed", "failed", "failed"]
+
+
+def test_a_function_that_an_exports_type_hides_cannot_be_called(run_text):
+    outcomes = run_text(f"""(component {NOTHING} {LIFTED}
+          (instance $both (export "shown" (func $f)) (export "hidden" (func $f)))
+          (export "some" (instance $both) (instance (export "shown" (func)))))
+        (invoke "some/shown")
+        (invoke "some/hidden")""")
+    assert [outcome.reason for outcome in outcomes] == ["", "", "no such function"]
+
+
+def nested(count):
+    return "(component " * count + ") (instance (instantiate 0))" * count
+
+
+def deep_type(count):
+    """The parameters make one level, and the u8 another."""
+    lists = "(list " * (count - 2) + "u8" + ")" * (count - 2)
+    return f'(import "wasi:a/b" (instance (export "f" (func (param "p" {lists})))))'
+
+
+LIMITS = {
+    "core modules": (
+        64,
+        lambda count: "".join(f"(core module) (core instance (instantiate {i}))" for i in range(count)),
+    ),
+    "core instances": (256, lambda count: "(core module)" + "(core instance (instantiate 0))" * count),
+    "component instances": (128, lambda count: "(component)" + "(instance (instantiate 0))" * (count - 1)),
+    "levels deep": (16, nested),
+    "types nest": (32, deep_type),
+    "exports": (4096, lambda count: NOTHING + LIFTED + "".join(f'(export "f{i}" (func $f))' for i in range(count))),
+    "lowered": (2048, lambda count: "(type (resource (rep i32)))" + "(core func (canon resource.new 0))" * count),
+}
+
+
+@pytest.mark.parametrize("words", LIMITS)
+def test_a_component_may_reach_a_limit_but_not_pass_it(run_text, words):
+    limit, make = LIMITS[words]
+    at, past = run_text(f'(component {make(limit)}) (assert_unlinkable (component {make(limit + 1)}) "{words}")')
+    assert unpassed([at, past]) == []
+
+
+def test_a_plan_above_the_limit_is_refused(run_text):
+    names = "".join(f'(export "{"a" * 90_000}{i}" (func $f))' for i in range(6))
+    twice = (
+        f'(component {NOTHING} {LIFTED} (instance $i {names}) (export "x" (instance $i)) (export "y" (instance $i)))'
+    )
+    assert unpassed(run_text(f'(assert_unlinkable {twice} "plan")')) == []
+
+
+# Each loop uses less fuel than makes the guest yield by itself ten times.
+@pytest.mark.parametrize(
+    ("rounds", "work", "least_slices"),
+    [
+        (100_000, "(drop (call $live))", 30),
+        (50_000, "(drop (memory.grow (i32.const 60000)))", 90),
+        (1, "(drop (memory.grow (i32.const 500)))", 30),
+    ],
+    ids=["cheap host calls", "refused growth", "moving 32 MiB"],
+)
+def test_work_that_costs_little_fuel_is_cut_into_slices(run_text, rounds, work, least_slices):
+    _, call = run_text(f"""(component
+          (import "test:host/boxes@0.2.1" (instance $host (export "count-live" (func (result u32)))))
+          (core func $live (canon lower (func $host "count-live")))
+          (core module $m (import "" "live" (func $live (result i32))) (memory 512)
+            (func (export "run") (param $left i32)
+              (loop $again {work} (br_if $again (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))))
+          (core instance $m (instantiate $m (with "" (instance (export "live" (func $live))))))
+          (func (export "run") (param "rounds" u32) (canon lift (core func $m "run"))))
+        (invoke "run" (u32.const {rounds}))""")
+    assert call.verdict == "passed"
+    assert call.slices >= least_slices
