@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from helpers import NOT_SENT, assert_fetch_failed, assert_serving, body_of, fetch
 
-from harness import http, processes
+from harness import http, paths, processes
 from harness.client import call_request, dial
 from harness.polling import PATIENCE_S, wait_until
 from harness.units import KIB, MIB
@@ -176,23 +176,26 @@ def test_clients_wait_while_the_host_is_out_of_descriptors(start_server):
     assert_serving(server)
 
 
+def deploy_and_stop_the_compiler(server):
+    """Returns the compiler's pidfd and the deploy's connection, or None if the compile was over too soon."""
+    deploying = server.connect().send(server.deploy_request("neighbour"))
+    while deploying.is_pending():
+        for child in processes.children(server.process.pid)[1:]:
+            with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+                # Until a child runs the enclave's image, it shares the host's memory and the host waits for it.
+                if Path(f"/proc/{child}/exe").readlink().name == paths.ENCLAVE.name:
+                    handle = os.pidfd_open(child)
+                    signal.pidfd_send_signal(handle, signal.SIGSTOP)
+                    return handle, deploying
+    return None
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
 def test_no_enclave_outlives_the_host_even_if_it_is_stuck(start_server, ending):
     server = start_server(may_exit=True)
-    deploy = server.deploy_request("neighbour")
-
-    def stop_a_compiler():
-        with server.connect().send(deploy) as deploying:
-            while deploying.is_pending():
-                for compiler in processes.children(server.process.pid)[1:]:
-                    with contextlib.suppress(ProcessLookupError):
-                        handle = os.pidfd_open(compiler)
-                        signal.pidfd_send_signal(handle, signal.SIGSTOP)
-                        server.process.send_signal(ending)
-                        return handle
-        return None
-
-    handles = [os.pidfd_open(server.enclave_pid), wait_until(stop_a_compiler, "a compile is under way")]
+    compiler, _deploying = wait_until(lambda: deploy_and_stop_the_compiler(server), "a compile is under way")
+    handles = [os.pidfd_open(server.enclave_pid), compiler]
+    server.process.send_signal(ending)
     assert server.process.wait(PATIENCE_S) == (-ending if ending == signal.SIGKILL else 0)
     for handle in handles:
         has_exited = select.poll()
