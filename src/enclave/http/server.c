@@ -182,7 +182,7 @@ static bool drop_a_connection(void) {
     return true;
 }
 
-struct arena_cache server_connection_cache = {.shrink = drop_a_connection};
+struct arena_cache server_connection_cache = {.shrink = drop_a_connection, .is_precious = true};
 
 result server_init(struct server_options options, struct err *err) {
     server.options = options;

@@ -132,9 +132,15 @@ static void *take(struct account *account, size_t count) {
     return run;
 }
 
-static bool shrink_a_cache(void) {
+static bool is_runtime_within_its_part(void) {
+    size_t free_bytes = arena.usage.budget_bytes - arena.usage.used_bytes;
+    return free_bytes >= account_headroom(ledger_tenants()) + RESERVE_BYTES;
+}
+
+static bool shrink_a_cache(size_t pages_needed) {
+    bool spares_precious = pages_needed > HEADROOM_PAGES && is_runtime_within_its_part();
     for (const struct arena_cache *cache = arena.caches; cache; cache = cache->next) {
-        if (cache->shrink()) {
+        if (!(cache->is_precious && spares_precious) && cache->shrink()) {
             return true;
         }
     }
@@ -149,7 +155,7 @@ result arena_alloc(struct account *account, size_t bytes, void **out, struct err
     TRY(account_check(account, count * ARENA_PAGE_BYTES, err));
     do {
         *out = take(account, count);
-    } while (!*out && shrink_a_cache());
+    } while (!*out && shrink_a_cache(count));
     REQUIRE(*out, err, ERR_MEMORY, "the memory budget (%zu bytes, %zu in use) has no free run of %zu bytes",
             arena.usage.budget_bytes, arena.usage.used_bytes, bytes);
     return OK;
@@ -259,7 +265,7 @@ void arena_add_cache(struct arena_cache *cache) {
 void arena_keep_headroom(void) {
     for (int i = 0; i < SHRINKS_PER_SLICE && !page_map_is_free(&arena.map, arena.headroom_page, HEADROOM_PAGES); i++) {
         arena.headroom_page = page_map_find(&arena.map, HEADROOM_PAGES);
-        if (arena.headroom_page == PAGE_MAP_NONE && !arena_wipe_step() && !shrink_a_cache()) {
+        if (arena.headroom_page == PAGE_MAP_NONE && !arena_wipe_step() && !shrink_a_cache(HEADROOM_PAGES)) {
             return;
         }
     }

@@ -37,6 +37,9 @@ size_t arena_wipe_step(void);
 struct arena_cache {
     // Frees something, without waiting. False if there is nothing left to free.
     bool (*shrink)(void);
+    // Clients notice its loss. So a large run, which a guest can ask for at will and which may be missing only through
+    // fragmentation, takes from it only while the runtime holds more than the part of the budget that is its own.
+    bool is_precious;
     struct arena_cache *next;
 };
 // Caches shrink in the order that they were added.

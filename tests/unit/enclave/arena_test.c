@@ -13,8 +13,9 @@ static bool shrink_cache(void) {
     return true;
 }
 
+static struct arena_cache cache;
+
 static void fill_cache(void) {
-    static struct arena_cache cache;
     if (!cache.shrink) {
         cache.shrink = shrink_cache;
         arena_add_cache(&cache);
@@ -92,6 +93,24 @@ TEST(arena_shrinks_caches_only_as_far_as_needed_and_never_for_malloc) {
     EXPECT_OK(arena_alloc(&owner, MIB + 1, &run, unit_err));
     assert_int_equal(cached_count, 2);
     arena_free(run, 0);
+    empty_cache();
+}
+
+TEST(arena_takes_a_large_run_from_a_precious_cache_only_if_the_runtime_holds_too_much) {
+    fill_cache();
+    cache.is_precious = true;
+    DEFER(free_all_pages) void *pages = take_all_pages(ledger_system());
+    void *run = NULL;
+    {
+        DEFER(charge_end) struct charge everything = {0};
+        EXPECT_OK(charge_begin(&everything, ledger_tenants(), account_headroom(ledger_tenants()), unit_err));
+        EXPECT_ERR(arena_alloc(&owner, MIB, &run, unit_err), ERR_MEMORY, "has no free run");
+        assert_int_equal(cached_count, 4);
+    }
+    EXPECT_OK(arena_alloc(&owner, MIB, &run, unit_err));
+    assert_int_equal(cached_count, 3);
+    arena_free(run, 0);
+    cache.is_precious = false;
     empty_cache();
 }
 
