@@ -129,8 +129,11 @@ result call_run(struct call *call, const struct component_export *function, cons
     result outcome = instance_new(call_component(call), &limits, &context, &instance, err);
     if (!failed(outcome)) {
         outcome = run(call, instance, function, caller, err);
-        release->recent_peaks[1] = release->recent_peaks[0];
-        release->recent_peaks[0] = instance_usage(instance).memory_peak_bytes;
+        // A call that others crowded out says nothing of what the next will need.
+        if (!instance_usage(instance).was_crowded) {
+            release->recent_peaks[1] = release->recent_peaks[0];
+            release->recent_peaks[0] = instance_usage(instance).memory_peak_bytes;
+        }
         // The memory stays on the call's account until it has been wiped. This cannot be refused: it is in use.
         struct err impossible;
         ignore(account_prepay(&call->guest, call->guest.used, &impossible));
