@@ -93,25 +93,37 @@ def test_a_plan_above_the_limit_is_refused(run_text):
     assert unpassed(run_text(f'(assert_unlinkable {twice} "plan")')) == []
 
 
-# Each loop uses less fuel than makes the guest yield by itself ten times.
-@pytest.mark.parametrize(
-    ("rounds", "work", "least_slices"),
-    [
-        (100_000, "(drop (call $live))", 30),
-        (50_000, "(drop (memory.grow (i32.const 60000)))", 90),
-        (1, "(drop (memory.grow (i32.const 500)))", 30),
-    ],
-    ids=["cheap host calls", "refused growth", "moving 32 MiB"],
-)
-def test_work_that_costs_little_fuel_is_cut_into_slices(run_text, rounds, work, least_slices):
+def repeated(rounds, work):
+    return f"""(local.set 0 (i32.const {rounds}))
+        (loop $again {work} (br_if $again (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))"""
+
+
+HOST_CALL = "(drop (call $live))"
+RECURSION = "(if (i32.lt_u (local.get 0) (i32.const 4000)) (then (call $run (i32.add (local.get 0) (i32.const 1)))))"
+STORES = "(i32.store (local.get 0) (local.get 0))" * 600
+# None of these would get ten slices if only Wasmtime's own fuel, at its own checks, made a guest yield.
+LONG_WORK = {
+    "cheap host calls": repeated(100_000, HOST_CALL),
+    "host calls with no loop": HOST_CALL * 60_000,
+    "host calls that branch over the checks": f"(block {HOST_CALL * 1500} (br 0) {'(nop)' * 1000})" * 40,
+    "growth by nothing": repeated(50_000, "(drop (memory.grow (i32.const 0)))"),
+    "refused growth": repeated(50_000, "(drop (memory.grow (i32.const 60000)))"),
+    "refused table growth": repeated(50_000, "(drop (table.grow (ref.null func) (i32.const 1)))"),
+    "moving 32 MiB": "(drop (memory.grow (i32.const 500)))",
+    "unwinding": RECURSION + STORES,
+    "unwinding by a branch": RECURSION + STORES + "(br_table 0 (local.get 0))",
+}
+
+
+@pytest.mark.parametrize("work", LONG_WORK)
+def test_long_work_is_cut_into_slices_whatever_its_shape(run_text, work):
     _, call = run_text(f"""(component
           (import "test:host/boxes@0.2.1" (instance $host (export "count-live" (func (result u32)))))
           (core func $live (canon lower (func $host "count-live")))
-          (core module $m (import "" "live" (func $live (result i32))) (memory 512)
-            (func (export "run") (param $left i32)
-              (loop $again {work} (br_if $again (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))))
+          (core module $m (import "" "live" (func $live (result i32))) (memory 512) (table 1000 funcref)
+            (func $run (export "run") (param i32) {LONG_WORK[work]}))
           (core instance $m (instantiate $m (with "" (instance (export "live" (func $live))))))
-          (func (export "run") (param "rounds" u32) (canon lift (core func $m "run"))))
-        (invoke "run" (u32.const {rounds}))""")
+          (func (export "run") (param "zero" u32) (canon lift (core func $m "run"))))
+        (invoke "run" (u32.const 0))""")
     assert call.verdict == "passed"
-    assert call.slices >= least_slices
+    assert call.slices >= 10

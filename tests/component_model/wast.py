@@ -16,6 +16,8 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[2] / "build"
 WASM_TOOLS = BUILD / "deps/wasm-tools/bin/wasm-tools"
 RUNNER = BUILD / "tests/wast-runner"
+# The runner compiles as well as runs, so it needs more than a server does.
+BUDGET = {"CLOISTER_ENCLAVE_MEMORY": str(1 << 30)}
 
 # The specification's tests expect Wasmtime's words for a trap. These are ours for the same causes.
 OUR_WORDS = {
@@ -74,7 +76,7 @@ def run(script, traps="signals"):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([WASM_TOOLS, "json-from-wast", script.resolve(), "-o", "script.json"], cwd=folder, check=True)
         commands = json.loads(Path(folder, "script.json").read_text())["commands"]
-        reports = subprocess.check_output([RUNNER, "script.json", traps], cwd=folder).splitlines()
+        reports = subprocess.check_output([RUNNER, "script.json", traps], cwd=folder, env=BUDGET).splitlines()
     return [judge(command, json.loads(report)) for command, report in zip(commands, reports, strict=True)]
 
 

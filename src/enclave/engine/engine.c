@@ -108,8 +108,8 @@ result engine_init(struct engine_options options, struct err *err) {
     for (enum stack_class each = 0; each < STACK_CLASS_COUNT; each++) {
         TRY_CTX(make_engine(each, options, err), err, "cannot set up Wasmtime");
     }
-    snprintf(fingerprint, sizeof fingerprint, "wasmtime " WASMTIME_VERSION " %016" PRIx64 " plan %d",
-             cloister_engine_settings_hash(engines[STACK_SMALL]), ENGINE_PLAN_VERSION);
+    snprintf(fingerprint, sizeof fingerprint, "wasmtime " WASMTIME_VERSION " %016" PRIx64 " output %d",
+             cloister_engine_settings_hash(engines[STACK_SMALL]), ENGINE_OUTPUT_VERSION);
     DEFER(buf_free) struct buf code = buf_with_limit(MIB);
     TRY(engine_compile(trapping, &code, err));
     TRY_CTX(warm_up(buf_slice(&code), err), err, "cannot run WebAssembly");

@@ -7,7 +7,7 @@
 #include <string.h>
 
 // Estimates for task_step. The scheduler corrects them by the clock.
-#define FUEL_STEP_COST_NS (40 * NS_PER_US)
+#define FUEL_PER_US 2500
 #define INSTANTIATE_COST_NS (3 * NS_PER_US)
 #define CALL_COST_NS 600
 #define WAITING_IMPORT_COST_NS 400
@@ -119,7 +119,13 @@ static result serve_parked_guest(struct sandbox *sandbox, struct err *err) {
     if (sandbox->parked.import) {
         return answer_parked_call(sandbox, err);
     }
-    return sandbox->moving ? allocation_move(sandbox, err) : task_step(FUEL_STEP_COST_NS, err);
+    if (sandbox->moving) {
+        return allocation_move(sandbox, err);
+    }
+    // One memory.fill can use many steps' worth.
+    uint64_t fuel = sandbox_fuel_used(sandbox) - sandbox->fuel_counted;
+    sandbox->fuel_counted += fuel;
+    return task_step(fuel * NS_PER_US / FUEL_PER_US, err);
 }
 
 static bool resume_guest(struct sandbox *sandbox, wasmtime_call_future_t *future, struct err *err) {

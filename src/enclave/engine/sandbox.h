@@ -39,6 +39,7 @@ struct sandbox {
     struct sandbox_limits limits;
     wasmtime_store_t *store;
     wasmtime_context_t *context;
+    uint64_t fuel_counted;  // towards the task's slices
     size_t table_elements;
     struct linear_memory *last_measured;
     struct linear_memory *moving;

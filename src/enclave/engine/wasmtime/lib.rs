@@ -1,5 +1,7 @@
 //! Wasmtime's C API, and the few functions that it lacks. `../additions.h` declares them and gives their contracts.
 
+mod checkpoints;
+
 pub use wasmtime_c_api::*;
 
 use std::alloc::{GlobalAlloc, Layout};
@@ -11,7 +13,9 @@ use std::slice;
 use std::sync::Arc;
 use std::task::Poll;
 use wasmparser::{Validator, WasmFeatures};
-use wasmtime::{Config, CustomCodeMemory, Engine, Instance, Module, ResourceLimiterAsync, Result, Trap, ensure};
+use wasmtime::{
+    Config, CustomCodeMemory, Engine, Instance, Module, OperatorCost, ResourceLimiterAsync, Result, Trap, ensure,
+};
 
 // The C API's types each wrap one private field, so the functions below take that field in their place.
 const _: () = {
@@ -100,7 +104,10 @@ pub extern "C" fn cloister_config_finish(
     page_bytes: usize,
     protect: extern "C" fn(*const u8, usize, bool) -> bool,
 ) {
+    // These call into Wasmtime even when they grow nothing, and take hundreds of times as long as other operators.
+    let costs = OperatorCost { MemoryGrow: u8::MAX, TableGrow: u8::MAX, ..OperatorCost::new() };
     config
+        .operator_cost(costs)
         .with_custom_code_memory(Some(Arc::new(CodePages { page_bytes, protect })))
         .wasm_features(WasmFeatures::all(), false)
         .wasm_features(CORE_FEATURES, true)
@@ -131,7 +138,8 @@ pub unsafe extern "C" fn cloister_module_compile(
     len: usize,
     out: &mut wasm_byte_vec_t,
 ) -> Failure {
-    failure(engine.precompile_module(unsafe { slice::from_raw_parts(wasm, len) }).map(|code| out.set_buffer(code)))
+    let wasm = checkpoints::add(unsafe { slice::from_raw_parts(wasm, len) });
+    failure(wasm.and_then(|wasm| engine.precompile_module(&wasm)).map(|code| out.set_buffer(code)))
 }
 
 #[unsafe(no_mangle)]
