@@ -14,8 +14,8 @@ struct engine_options {
 // system calls are mprotect (loading and freeing code) and rt_sigreturn (after a trap).
 RESULT engine_init(struct engine_options options, struct err *err);
 
-// Part of the fingerprint. Raise it when component/plan_format.h or wasmtime/checkpoints.rs changes what is stored.
-#define ENGINE_OUTPUT_VERSION 2
+// Part of the fingerprint. Raise it when component/plan_format.h or a rewriter in wasmtime/ changes what is stored.
+#define ENGINE_OUTPUT_VERSION 3
 
 // Text that names Wasmtime's version and every setting that compiled code depends on.
 const char *engine_fingerprint(void);

@@ -1,5 +1,6 @@
 //! Wasmtime's C API, and the few functions that it lacks. `../additions.h` declares them and gives their contracts.
 
+mod bulk;
 mod checkpoints;
 
 pub use wasmtime_c_api::*;
@@ -138,7 +139,7 @@ pub unsafe extern "C" fn cloister_module_compile(
     len: usize,
     out: &mut wasm_byte_vec_t,
 ) -> Failure {
-    let wasm = checkpoints::add(unsafe { slice::from_raw_parts(wasm, len) });
+    let wasm = bulk::cut(unsafe { slice::from_raw_parts(wasm, len) }).and_then(|wasm| checkpoints::add(&wasm));
     failure(wasm.and_then(|wasm| engine.precompile_module(&wasm)).map(|code| out.set_buffer(code)))
 }
 
