@@ -43,6 +43,17 @@ def test_an_apps_calls_share_its_limit(server):
     assert server.call("small", "hold", bytes=2 * MIB, millis=0) is True
 
 
+def test_calls_that_keep_being_crowded_out_learn_to_wait_for_their_memory(server):
+    server.deploy("hungry", "neighbour", memory_bytes=4 * MIB)
+    used = server.metrics()["memory"]["used_bytes"]
+    with server.start_call("hungry", "hold", bytes=3 * MIB, millis=10**9):
+        wait_until(lambda: server.metrics()["memory"]["used_bytes"] > used + 3 * MIB, "the first call holds its memory")
+        assert [server.call("hungry", "hold", bytes=2 * MIB, millis=0) for _ in range(2)] == [False, False]
+        third = server.start_call("hungry", "hold", bytes=2 * MIB, millis=0)
+        server.wait_for_calls(running=1, queued=1)
+    assert third.read_reply().value is True
+
+
 def test_a_tenants_apps_share_its_limit(server):
     tenant = server.add_tenant("frugal", memory_bytes=6 * MIB)
     first, second = deploy_copies(server, "neighbour", 2, tenant)

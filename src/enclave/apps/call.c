@@ -106,8 +106,8 @@ static result run(struct call *call, struct instance *instance, const struct com
     struct watched_caller watched = {caller, call};
     result called =
         instance_call(instance, function, &(struct instance_caller){write_arguments, read_result, &watched}, err);
-    REQUIRE(called.code != ERR_TRAP || call->has_entered || !instance_usage(instance).was_crowded, err, ERR_MEMORY,
-            "%s", err->message);
+    REQUIRE(called.code != ERR_TRAP || call->has_entered || !instance_usage(instance).crowded_out_bytes, err,
+            ERR_MEMORY, "%s", err->message);
     return called;
 }
 
@@ -129,11 +129,9 @@ result call_run(struct call *call, const struct component_export *function, cons
     result outcome = instance_new(call_component(call), &limits, &context, &instance, err);
     if (!failed(outcome)) {
         outcome = run(call, instance, function, caller, err);
-        // A call that others crowded out says nothing of what the next will need.
-        if (!instance_usage(instance).was_crowded) {
-            release->recent_peaks[1] = release->recent_peaks[0];
-            release->recent_peaks[0] = instance_usage(instance).memory_peak_bytes;
-        }
+        struct instance_usage usage = instance_usage(instance);
+        release->recent_peaks[1] = release->recent_peaks[0];
+        release->recent_peaks[0] = max_u64(usage.memory_peak_bytes, usage.crowded_out_bytes);
         // The memory stays on the call's account until it has been wiped. This cannot be refused: it is in use.
         struct err impossible;
         ignore(account_prepay(&call->guest, call->guest.used, &impossible));

@@ -55,7 +55,7 @@ void instance_free(struct instance *instance) {
 struct instance_usage instance_usage(const struct instance *instance) {
     // Linear memories never shrink.
     return (struct instance_usage){sandbox_fuel_used(&instance->sandbox), instance->sandbox.memory_bytes,
-                                   instance->sandbox.was_crowded};
+                                   instance->sandbox.crowded_out_bytes};
 }
 
 const wasmtime_extern_t *instance_item(struct instance *instance, uint32_t item) {

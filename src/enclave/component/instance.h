@@ -23,7 +23,7 @@ struct instance_limits {
 struct instance_usage {
     uint64_t fuel;
     size_t memory_peak_bytes;  // of linear memory, as the guest sees it
-    bool was_crowded;          // it was refused memory that it would have got had it been alone
+    size_t crowded_out_bytes;  // see struct sandbox
 };
 
 // The caller's part in a call. An error from either function ends the call, and comes out unchanged.

@@ -40,7 +40,7 @@ static result take_run(struct sandbox *sandbox, size_t needed, size_t wanted, ui
     size_t roomy = min_u64(wanted, max_u64(prepaid, needed + (headroom - min_u64(needed, headroom)) / SPARE_FRACTION));
     void *run = roomy > needed ? arena_alloc_plain(account, roomy) : NULL;
     if (!run && failed(arena_alloc(account, needed, &run, &sandbox->refusal))) {
-        sandbox->was_crowded = needed <= account_ceiling(account);
+        sandbox->crowded_out_bytes = needed <= account_ceiling(account) ? needed : 0;
         return (result){sandbox->refusal.code};
     }
     *out = run;

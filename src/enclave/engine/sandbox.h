@@ -32,7 +32,8 @@ struct parked_call {
 struct sandbox {
     size_t memory_bytes;  // over all linear memories; it changes whenever one of them grows or moves
     unsigned depth;       // how many calls into the guest are under way
-    bool was_crowded;     // it was refused memory that it would have got had it been alone
+    // The size of a linear memory that it was refused, but would have got had it been alone, or 0.
+    size_t crowded_out_bytes;
 
     // The rest is the engine's own.
     const struct program *program;
