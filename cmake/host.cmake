@@ -3,7 +3,7 @@ folder_library(local local)
 target_link_libraries(local PUBLIC common PkgConfig::openssl)
 
 folder_library(host host)
-target_link_libraries(host PUBLIC local PkgConfig::uv PkgConfig::cares)
+target_link_libraries(host PUBLIC local PkgConfig::uv PkgConfig::cares PkgConfig::sqlite)
 
 folder_library(client client)
 set_target_properties(client PROPERTIES OUTPUT_NAME cloister)

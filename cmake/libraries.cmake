@@ -2,6 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
 pkg_check_modules(json_c REQUIRED IMPORTED_TARGET json-c)
 pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares)
 
 # The enclave links all but the C runtime statically, so that one file is what gets measured.

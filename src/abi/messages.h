@@ -48,6 +48,11 @@ enum abi_kind {
 
     ABI_COMPILED,  // compiling enclave: the payload is the sealed outcome. It exits when its doorbell closes.
 
+    // Requests for the store. Pages are numbered within a space, and a = the space.
+    ABI_PAGE_READ,     // enclave: b = the page. DONE's payload is its bytes.
+    ABI_PAGE_CHANGES,  // enclave: the payload is a struct abi_page_changes. The DONE of the last part comes once all
+                       //   the parts are durable. If it reports a failure, none of them has been applied.
+
     ABI_KIND_COUNT,
 };
 
@@ -87,6 +92,8 @@ enum abi_status {
     ABI_DISK_FULL,
     ABI_OUT_OF_MEMORY,  // the compiler reached its memory cap
     ABI_CRASHED,        // the compiler exited without an outcome
+    ABI_NO_SUCH_PAGE,
+    ABI_NO_SUCH_SPACE,  // there is no page in the whole space
     ABI_STATUS_COUNT,
 };
 
@@ -110,4 +117,26 @@ struct abi_blob_io {
     uint64_t offset;
     uint32_t slot;
     uint32_t len;  // at most ABI_SLOT_BYTES
+};
+
+// A part of a set of changes to one space. The slot holds changes back to back, each followed by `len` bytes.
+struct abi_page_changes {
+    uint32_t slot;
+    uint32_t len;
+    uint32_t is_first;  // so parts of an earlier set that was given up are dropped
+    uint32_t is_last;
+};
+
+struct abi_change {
+    uint32_t kind;
+    uint32_t len;
+    uint64_t id;
+};
+
+enum abi_change_kind {
+    ABI_CHANGE_PUT_PAGE = 1,  // id = the page, and its bytes follow
+    ABI_CHANGE_DROP_PAGE,     // id = the page
+    ABI_CHANGE_KEEP_BLOB,     // a blob's name follows. At start, the host deletes the blobs that are not kept.
+    ABI_CHANGE_FORGET_BLOB,   // a blob's name follows
+    ABI_CHANGE_DROP_SPACE,    // id = any space, whose pages and blobs are erased
 };

@@ -99,17 +99,17 @@ struct tree_node *tree_next(const struct tree *tree, const struct tree_node *nod
     return found;
 }
 
-static struct tree_node *find(const struct tree *tree, uint64_t key, struct slice name) {
+struct tree_node *tree_find_both(const struct tree *tree, uint64_t key, struct slice name) {
     struct tree_node *found = tree_next(tree, &(struct tree_node){.key = key, .name = name});
     return found && found->key == key && slice_equal(found->name, name) ? found : NULL;
 }
 
 struct tree_node *tree_find(const struct tree *tree, uint64_t key) {
-    return find(tree, key, (struct slice){0});
+    return tree_find_both(tree, key, (struct slice){0});
 }
 
 struct tree_node *tree_find_name(const struct tree *tree, struct slice name) {
-    return find(tree, 0, name);
+    return tree_find_both(tree, 0, name);
 }
 
 struct tree_node *tree_first(const struct tree *tree) {

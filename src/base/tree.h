@@ -27,6 +27,7 @@ void tree_remove(struct tree *tree, struct tree_node *node);
 // These return NULL when there is no such node.
 struct tree_node *tree_find(const struct tree *tree, uint64_t key);
 struct tree_node *tree_find_name(const struct tree *tree, struct slice name);
+struct tree_node *tree_find_both(const struct tree *tree, uint64_t key, struct slice name);
 struct tree_node *tree_first(const struct tree *tree);
 struct tree_node *tree_next(const struct tree *tree, const struct tree_node *node);
 // The first node whose name sorts after `name`, for a walk that waits between steps.

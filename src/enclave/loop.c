@@ -4,6 +4,7 @@
 #include "enclave/edge/request.h"
 #include "enclave/http/server.h"
 #include "enclave/task/scheduler.h"
+#include "enclave/task/share.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/timer.h"
 
@@ -13,9 +14,12 @@
 // Less work than this is counted with the next slice, which saves reading the clock.
 #define WORTH_TIMING_NS (10 * NS_PER_US)
 
+static bool has_started;
+
 static result dispatch(const struct abi_message *message, struct slice payload, struct err *err) {
     switch (message->kind) {
     case ABI_ACCEPTED:
+        REQUIRE(has_started, err, ERR_HOST, "the host let a client in before the enclave was ready");
         return server_accept(message->id, err);
     case ABI_CONNECTED:
     case ABI_DATA:
@@ -57,8 +61,27 @@ static void rest(bool wants_room) {
     scheduler_note_sleep();
 }
 
-result loop_run(struct err *err) {
+struct start_up {
+    result (*start)(void *context, struct err *err);
+    void *context;
+    struct err *err;
+    result outcome;
+};
+
+static void run_start_up(void *argument) {
+    struct start_up *start_up = argument;
+    start_up->outcome = start_up->start(start_up->context, start_up->err);
+    if (!failed(start_up->outcome)) {
+        has_started = true;
+        edge_send((struct abi_message){.kind = ABI_READY}, (struct slice){0});
+    }
+}
+
+result loop_run(result (*start)(void *context, struct err *err), void *context, struct err *err) {
+    struct start_up start_up = {start, context, err, OK};
+    TRY(task_spawn(share_root(), run_start_up, &start_up, NULL, err));
     for (;;) {
+        TRY(start_up.outcome);
         TRY(take_messages(err));
         bool wants_room = sockets_resume_writers();
         arena_keep_headroom();

@@ -3,5 +3,6 @@
 
 #include "base/err.h"
 
-// Returns only if the host has broken the protocol.
-RESULT loop_run(struct err *err);
+// Runs `start` as the first task, and tells the host once that has succeeded. Returns only if it fails, or if the host
+// breaks the protocol.
+RESULT loop_run(result (*start)(void *context, struct err *err), void *context, struct err *err);

@@ -2,7 +2,8 @@
 
 #include "enclave/api/api.h"
 #include "enclave/apps/code.h"
-#include "enclave/apps/tenant.h"
+#include "enclave/apps/state.h"
+#include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
 #include "enclave/compile/worker.h"
 #include "enclave/edge/edge.h"
@@ -14,29 +15,40 @@
 #include "enclave/platform/platform.h"
 #include "enclave/settings.h"
 #include "enclave/task/scheduler.h"
+#include "enclave/tenants/keyring.h"
 #include "enclave/trust/identity.h"
+#include "enclave/trust/posture.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-static result start_libraries(const struct settings *settings, struct err *err) {
-    DEFER(key_wipe) struct key sealing_key = {0};
-    TRY(platform_sealing_key(settings_bytes(settings, ABI_SETTING_SIMULATED_KEY), sealing_key.bytes, err));
+static result start_libraries(const struct settings *settings, struct key *sealing_key, struct err *err) {
+    TRY(platform_sealing_key(settings_bytes(settings, ABI_SETTING_SIMULATED_KEY), sealing_key->bytes, err));
     TRY(crypto_init(err));
     TRY(engine_init((struct engine_options){.has_signal_traps = true}, err));
-    return job_channel_init(&sealing_key, engine_fingerprint(), err);
+    DEFER(buf_free) struct buf fingerprint = buf_with_limit(KIB);
+    buf_printf(&fingerprint, "artifact %d, %s%c", ARTIFACT_FORMAT, engine_fingerprint(), '\0');
+    TRY(buf_finish(&fingerprint, "the engine's fingerprint", err));
+    return job_channel_init(sealing_key, (const char *)fingerprint.data, err);
 }
 
 // What is cheapest to do without comes first.
 static void add_caches(void) {
     arena_add_cache(&stack_pool_cache);
     arena_add_cache(&egress_idle_cache);
+    arena_add_cache(&page_cache);
     arena_add_cache(&code_cold_cache);
     arena_add_cache(&server_connection_cache);
     arena_add_cache(&code_warm_cache);
 }
 
-static result start_server(const struct settings *settings, struct err *err) {
+static result describe_posture(const struct settings *settings, struct err *err) {
+    posture_add("platform", SLICE("sim"));
+    TRY(posture_add_roots("egress_roots", settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), err));
+    return posture_finish(err);
+}
+
+static result start_server(const struct settings *settings, const struct key *sealing_key, struct err *err) {
     struct server_options options = {.handle = api_handle, .refuse = api_refuse};
     uint64_t egress_deadline_ns = 0;
     TRY(settings_duration_ns(settings, ABI_SETTING_CLIENT_TIMEOUT_MS, "the client timeout", &options.patience_ns, err));
@@ -48,9 +60,19 @@ static result start_server(const struct settings *settings, struct err *err) {
     TRY(server_init(options, err));
     TRY(egress_init(settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), egress_deadline_ns, err));
     limits_init(arena_budget_bytes(), egress_deadline_ns);
-    TRY(tenants_init(settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN), err));
+    struct slice admin_token = settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN);
+    REQUIRE(admin_token.len, err, ERR_MALFORMED, "the admin token is empty");
+    TRY(describe_posture(settings, err));
+    TRY(keyring_init(sealing_key, admin_token, err));
     add_caches();
     arena_defer_wiping();
+    return OK;
+}
+
+static result open_state(void *context, struct err *err) {
+    struct settings *settings = context;
+    TRY(state_open_all(settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN), err));
+    settings_free(settings);
     return OK;
 }
 
@@ -67,17 +89,17 @@ static result compile_and_wait(struct slice job, struct err *err) {
 static result run(struct err *err) {
     DEFER(settings_free) struct settings settings = {0};
     TRY(settings_receive(&settings, err));
-    TRY(start_libraries(&settings, err));
+    DEFER(key_wipe) struct key sealing_key = {0};
+    TRY(start_libraries(&settings, &sealing_key, err));
     if (settings.role == ABI_ROLE_COMPILER) {
         TRY(platform_lock_down(err));
         return compile_and_wait(buf_slice(&settings.job), err);
     }
-    TRY(start_server(&settings, err));
-    settings_free(&settings);
+    TRY(start_server(&settings, &sealing_key, err));
+    key_wipe(&sealing_key);
     TRY(platform_lock_down(err));
-    edge_send((struct abi_message){.kind = ABI_READY}, (struct slice){0});
     scheduler_note_sleep();
-    return loop_run(err);
+    return loop_run(open_state, &settings, err);
 }
 
 int main(void) {

@@ -98,15 +98,21 @@ static void on_done(uv_work_t *work, int status) {
     instance_release(request->instance);
 }
 
+static void spell(const uint8_t name[ABI_BLOB_NAME_BYTES], char text[2 * ABI_BLOB_NAME_BYTES + 1]) {
+    for (size_t i = 0; i < ABI_BLOB_NAME_BYTES; i++) {
+        text[2 * i] = "0123456789abcdef"[name[i] >> 4];
+        text[2 * i + 1] = "0123456789abcdef"[name[i] & 15];
+    }
+    text[(size_t)2 * ABI_BLOB_NAME_BYTES] = '\0';
+}
+
 static bool parse(struct request *request, struct slice payload) {
     struct abi_blob_io *io = &request->io;
     size_t len = request->operation->has_slot ? sizeof *io : sizeof io->name;
     if (!slice_take_copy(&payload, io, len) || payload.len) {
         return false;
     }
-    for (size_t i = 0; i < sizeof io->name; i++) {
-        (void)snprintf(&request->name[2 * i], sizeof "ff", "%02x", io->name[i]);
-    }
+    spell(io->name, request->name);
     request->slot = instance_slot(request->instance, io->slot);
     return request->slot && io->len <= ABI_SLOT_BYTES && io->offset <= INT64_MAX - ABI_SLOT_BYTES;
 }
@@ -142,7 +148,15 @@ bool blobs_serve(int folder_fd, struct instance *instance, const struct abi_mess
     return false;
 }
 
-result blobs_clear(int folder_fd, struct err *err) {
+void blobs_delete_all(int folder_fd, struct slice names) {
+    for (uint8_t name[ABI_BLOB_NAME_BYTES]; slice_take_copy(&names, name, sizeof name);) {
+        char text[2 * sizeof name + 1];
+        spell(name, text);
+        unlinkat(folder_fd, text, 0);
+    }
+}
+
+result blobs_sweep(int folder_fd, blobs_judge judge, void *context, struct err *err) {
     DEFER(fd_close) int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DEFER(closedirp) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     REQUIRE(folder, err, ERR_IO, "cannot list the folder: %s", strerror(errno));
@@ -150,8 +164,10 @@ result blobs_clear(int folder_fd, struct err *err) {
     for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         uint8_t name[ABI_BLOB_NAME_BYTES];
         if (slice_to_bytes_from_hex(slice_from_text(entry->d_name), name, sizeof name)) {
-            REQUIRE(unlinkat(folder_fd, entry->d_name, 0) == 0, err, ERR_IO, "cannot remove %s: %s", entry->d_name,
-                    strerror(errno));
+            bool is_kept = true;
+            TRY(judge(context, SLICE_OF(name), &is_kept, err));
+            REQUIRE(is_kept || unlinkat(folder_fd, entry->d_name, 0) == 0, err, ERR_IO, "cannot remove %s: %s",
+                    entry->d_name, strerror(errno));
         }
     }
     return OK;

@@ -7,5 +7,10 @@
 // `folder_fd` must stay open until the instance has ended.
 bool blobs_serve(int folder_fd, struct instance *instance, const struct abi_message *message, struct slice payload);
 
-// Removes every blob, and no other file. Blocks.
-RESULT blobs_clear(int folder_fd, struct err *err);
+// These two block, and touch no file that is not a blob.
+//
+// Removes each blob that `judge` does not keep, and stops at its first failure.
+typedef result (*blobs_judge)(void *context, struct slice name, bool *is_kept, struct err *err);
+RESULT blobs_sweep(int folder_fd, blobs_judge judge, void *context, struct err *err);
+// `names` are back to back. A blob that cannot be removed is left for the next sweep.
+void blobs_delete_all(int folder_fd, struct slice names);

@@ -1,7 +1,6 @@
 #include "host/data_folder.h"
 
 #include "host/authority.h"
-#include "host/blobs.h"
 #include "local/data_files.h"
 #include "local/file.h"
 
@@ -66,7 +65,6 @@ result data_folder_open(const char *path, struct data_folder **out, struct err *
     struct path blobs;
     TRY(path_join(&blobs, path, BLOBS_FOLDER, err));
     TRY(open_folder(&blobs, &folder->blobs_fd, err));
-    TRY_CTX(blobs_clear(folder->blobs_fd, err), err, "%s", blobs.text);
     *out = TAKE(folder);
     return OK;
 }

@@ -8,7 +8,7 @@
 
 struct data_folder;
 
-// ERR_CONFLICT if another server has it open. Removes the blobs and the URL that an earlier run left.
+// ERR_CONFLICT if another server has it open. Removes the URL that an earlier run left.
 RESULT data_folder_open(const char *path, struct data_folder **out, struct err *err);
 void data_folder_close(struct data_folder *folder);
 DEFINE_FREEP(struct data_folder, data_folder_close)

@@ -4,6 +4,7 @@
 #include "host/compilers.h"
 #include "host/listener.h"
 #include "host/log.h"
+#include "host/pages.h"
 #include "host/settings.h"
 #include "local/data_files.h"
 #include "local/file.h"
@@ -14,6 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define DATABASE_FILE "store.db"
 #define ENCLAVE_FILE "cloister-enclave"
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
@@ -31,6 +33,7 @@ struct server {
     struct instance *enclave;
     struct proxy *proxy;
     struct compilers *compilers;
+    struct pages *pages;
 
     bool is_stopping;
     struct err failure;
@@ -52,6 +55,9 @@ static void server_close(struct server *server) {
     server_stop(server);
     if (server->compilers) {
         compilers_free(TAKE(server->compilers));
+    }
+    if (server->pages) {
+        pages_free(TAKE(server->pages));
     }
     if (server->proxy) {
         proxy_free(TAKE(server->proxy));
@@ -77,6 +83,7 @@ static void on_message(void *owner, const struct abi_message *message, struct sl
     struct server *server = owner;
     if (!server->proxy || !server->compilers || proxy_serve(server->proxy, message, payload) ||
         blobs_serve(data_folder_blobs(server->folder), server->enclave, message, payload) ||
+        pages_serve(server->pages, server->enclave, message, payload) ||
         compilers_serve(server->compilers, message, payload)) {
         return;
     }
@@ -104,6 +111,9 @@ static const struct instance_events enclave_events = {.on_message = on_message, 
 
 static result server_start(struct server *server, struct err *err) {
     const struct serve_options *options = server->options;
+    struct path database;
+    TRY(path_join(&database, options->data_path, DATABASE_FILE, err));
+    TRY(pages_new(&server->loop, database.text, data_folder_blobs(server->folder), &server->pages, err));
     TRY(listener_new(&server->loop, &options->listen, &server->listener, err));
     TRY(resolver_new(&server->loop, &options->dns_server, &server->resolver, err));
     struct launch_options launch = {.path = server->enclave_path, .memory_bytes = options->memory_bytes};

@@ -32,6 +32,11 @@ int fd_take(int *fd) {
     return taken;
 }
 
+bool file_has_contents(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size > 0;
+}
+
 bool file_exists(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0;

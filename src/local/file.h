@@ -21,6 +21,7 @@ void fd_close(int *fd);
 int fd_take(int *fd);
 
 bool file_exists(const char *path);
+bool file_has_contents(const char *path);
 // Opens it for reading. Here and below, a missing file is ERR_NOT_FOUND.
 RESULT file_open(const char *path, int *fd, struct err *err);
 // Both append until the end of the input, within the buffer's limit.

@@ -1,14 +1,15 @@
 #include "enclave/api/api.h"
 
 #include "enclave/api/handlers.h"
-#include "enclave/apps/release.h"
+#include "enclave/apps/state.h"
 
 #include <stdio.h>
 
 enum access {
     ACCESS_NOBODY,
     ACCESS_ANYONE,
-    ACCESS_TENANT,  // the handler runs on that tenant's time and memory
+    ACCESS_TENANT,         // the handler runs on that tenant's time and memory
+    ACCESS_CLOSED_TENANT,  // the same, even if its state is not open
     ACCESS_OPERATOR,
 };
 
@@ -24,6 +25,8 @@ static const struct route routes[] = {
     {"GET", "/rpc/*/schema", ACCESS_ANYONE, rpc_schema},
     {"GET", "/healthz", ACCESS_ANYONE, health_get},
 
+    {"GET", "/v1/state", ACCESS_CLOSED_TENANT, state_get},
+    {"POST", "/v1/state/recover", ACCESS_CLOSED_TENANT, state_post_recover},
     {"GET", "/v1/apps", ACCESS_TENANT, apps_list},
     {"PUT", "/v1/apps/*", ACCESS_TENANT, apps_put},
     {"DELETE", "/v1/apps/*", ACCESS_TENANT, apps_delete},
@@ -31,6 +34,8 @@ static const struct route routes[] = {
     {"GET", "/v1/tenants", ACCESS_OPERATOR, tenants_list},
     {"PUT", "/v1/tenants/*", ACCESS_OPERATOR, tenants_put},
     {"PUT", "/v1/tenants/*/limits", ACCESS_OPERATOR, tenants_put_limits},
+    {"PUT", "/v1/tenants/*/suspended", ACCESS_OPERATOR, tenants_put_suspended},
+    {"DELETE", "/v1/tenants/*", ACCESS_OPERATOR, tenants_delete},
     {"GET", "/v1/metrics", ACCESS_OPERATOR, metrics_get},
 };
 
@@ -72,8 +77,12 @@ static result find_route(struct api_request *request, const struct route **out, 
     }
     REQUIRE(allowed_len, err, ERR_NOT_FOUND, "there is no route %s", PRINTABLE(path));
     request->exchange->refusal = 405;
-    (void)snprintf(request->fields, sizeof request->fields, "Allow: %s\r\n", allowed);
+    api_add_field(request, "Allow: %s", allowed);
     return FAIL(err, ERR_MALFORMED, "%s takes %s", PRINTABLE(path), allowed);
+}
+
+static bool is_for_tenants(enum access access) {
+    return access == ACCESS_TENANT || access == ACCESS_CLOSED_TENANT;
 }
 
 static result authorise(struct api_request *request, enum access access, struct err *err) {
@@ -83,14 +92,17 @@ static result authorise(struct api_request *request, enum access access, struct 
     struct slice token = api_bearer_token(request);
     REQUIRE(token.len, err, ERR_UNAUTHENTICATED, "this route needs a token, as 'Authorization: Bearer TOKEN'");
     TRY(tenant_authenticate(token, &request->tenant, err));
-    REQUIRE(access == ACCESS_TENANT || (access == ACCESS_OPERATOR && tenant_is_operator(request->tenant)), err,
+    tenant_hold(request->tenant);
+    REQUIRE(is_for_tenants(access) || (access == ACCESS_OPERATOR && tenant_is_operator(request->tenant)), err,
             ERR_DENIED, "only the operator may do this, with the token in admin.token");
     return OK;
 }
 
 static void run(struct api_request *request, const struct route *route) {
     struct err err;
-    result outcome = route->handle(request, &err);
+    result outcome =
+        route->access == ACCESS_TENANT ? state_require(request->tenant, api_bearer_token(request), &err) : OK;
+    outcome = failed(outcome) ? outcome : route->handle(request, &err);
     if (!request->exchange->has_replied) {
         api_reply(request, outcome, &err);
     }
@@ -115,7 +127,7 @@ static result dispatch(struct api_request *request, struct err *err) {
     const struct route *route = NULL;
     TRY(find_route(request, &route, err));
     TRY(authorise(request, route->access, err));
-    if (route->access == ACCESS_TENANT) {
+    if (is_for_tenants(route->access)) {
         return run_as_tenant(request, route, err);
     }
     run(request, route);
@@ -129,6 +141,7 @@ void api_handle(struct exchange *exchange) {
     if (failed(dispatched)) {
         api_reply(&request, dispatched, &err);
     }
+    tenant_dropp(&request.tenant);
 }
 
 void api_refuse(struct exchange *exchange, const struct err *cause) {

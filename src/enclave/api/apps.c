@@ -1,6 +1,7 @@
 // An owner's routes for its apps.
 
 #include "enclave/api/handlers.h"
+#include "enclave/apps/catalog.h"
 #include "enclave/apps/deploy.h"
 #include "enclave/compile/worker.h"
 #include "enclave/json/writer.h"
@@ -23,23 +24,11 @@ static result read_upload(void *context, struct slice *piece, struct err *err) {
     return exchange_check_body_size(upload->exchange, upload->received, COMPILE_INPUT_MAX_BYTES, err);
 }
 
-static result apply_setting(struct release_settings *settings, const struct query_item *item, struct err *err) {
-    if (slice_is(item->name, "allow_host")) {
-        settings->has_allow_list = true;
-        if (!slice_is(item->value, "none")) {
-            TRY_CTX(host_list_add_pattern(&settings->allowed_hosts, item->value, err), err, "allow_host");
-        }
-        return OK;
-    }
-    uint64_t value = 0;
-    return limits_set(&settings->limits, LIMITS_OF_APP, item->name, slice_to_u64(item->value, &value) ? value : 0, err);
-}
-
 static result parse_settings(struct slice query, struct release_settings *settings, struct err *err) {
     while (query.len) {
         struct query_item item;
         TRY(api_query_take(&query, &item, err));
-        TRY(apply_setting(settings, &item, err));
+        TRY(release_settings_set(settings, item.name, item.value, err));
     }
     return OK;
 }
@@ -48,11 +37,14 @@ static result parse_settings(struct slice query, struct release_settings *settin
 static result write_app(const struct app *app, struct buf *out, struct err *err) {
     const struct json_writer writer = {out, "the reply"};
     struct name name = app->name;
+    struct app_id id = app->data.id;
     DEFER(release_dropp) struct release *release = release_hold(app->release);
     const struct release_settings *settings = &release->settings;
     TRY(sliced_reserve(out, APP_JSON_BYTES + 2 * settings->allowed_hosts.patterns.len, writer.what, err));
     json_open(out, '{');
     json_member_text(out, "name", name.text);
+    json_key(out, "id");
+    json_hex(out, SLICE_OF(id));
     json_member_text(out, "tenant", release->tenant->name.text);
     json_key(out, "code_hash");
     json_hex(out, SLICE_OF(release->upload_hash));
@@ -80,7 +72,7 @@ result apps_put(struct api_request *request, struct err *err) {
     TRY(parse_settings(request->exchange->query, &settings, err));
     TRY(exchange_check_body_size(request->exchange, 0, COMPILE_INPUT_MAX_BYTES, err));
     DEFER(exchange_end_bulk) __attribute__((unused)) struct exchange *bulk = exchange_begin_bulk(request->exchange);
-    struct app *app = NULL;
+    DEFER(app_dropp) struct app *app = NULL;
     bool has_replaced = false;
     deploy.settings = &settings;
     TRY(deploy_run(&deploy, &app, &has_replaced, err));
@@ -95,26 +87,22 @@ result apps_list(struct api_request *request, struct err *err) {
     struct name last = {0};
     for (const struct app *app; (app = app_after(request->tenant, name_slice(&last)));) {
         last = app->name;
-        TRY(write_app(app, &request->reply, err));
-        json_close(&request->reply, '}');
+        if (app->release) {
+            TRY(write_app(app, &request->reply, err));
+            json_close(&request->reply, '}');
+        }
     }
     buf_put_text(&request->reply, "]}");
     return OK;
 }
 
-static result find_own_app(const struct api_request *request, struct app **out, struct err *err) {
-    TRY(app_find(request->parts[0], out, err));
-    REQUIRE((*out)->tenant == request->tenant, err, ERR_DENIED, "the app '%s' belongs to another tenant",
-            (*out)->name.text);
-    return OK;
-}
-
 result apps_delete(struct api_request *request, struct err *err) {
-    struct app *app = NULL;
-    TRY(find_own_app(request, &app, err));
+    DEFER(app_dropp) struct app *app = NULL;
+    DEFER(lock_release) struct lock_turn turn = {0};
+    TRY(api_lock_own_app(request, &turn, &app, err));
+    TRY(catalog_remove(app, err));
     json_open(&request->reply, '{');
     json_member_text(&request->reply, "removed", app->name.text);
     json_close(&request->reply, '}');
-    app_remove(app);
     return OK;
 }

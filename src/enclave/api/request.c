@@ -3,10 +3,26 @@
 #include "wire/json_write.h"
 #include "wire/url.h"
 
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
 static uint64_t refused_count;
 
 struct api_request api_request_new(struct exchange *exchange) {
     return (struct api_request){.exchange = exchange, .reply = buf_with_limit(API_REPLY_MAX_BYTES)};
+}
+
+void api_add_field(struct api_request *request, const char *format, ...) {
+    char line[API_FIELDS_MAX_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    size_t len = strlen(request->fields);
+    ASSERT(snprintf(request->fields + len, sizeof request->fields - len, "%s\r\n", line) <
+           (int)(sizeof request->fields - len));
 }
 
 struct slice api_bearer_token(const struct api_request *request) {
@@ -24,6 +40,19 @@ result api_query_take(struct slice *query, struct query_item *item, struct err *
             API_QUERY_VALUE_MAX_BYTES);
     item->value = slice_from_text(item->text);
     return OK;
+}
+
+result api_hold_own_app(const struct api_request *request, struct app **out, struct err *err) {
+    struct app *app = NULL;
+    TRY(app_find(request->parts[0], &app, err));
+    REQUIRE(app->tenant == request->tenant, err, ERR_DENIED, "the app '%s' belongs to another tenant", app->name.text);
+    *out = app_hold(app);
+    return OK;
+}
+
+result api_lock_own_app(const struct api_request *request, struct lock_turn *turn, struct app **out, struct err *err) {
+    TRY(lock_acquire(&request->tenant->changing, turn, err));
+    return api_hold_own_app(request, out, err);
 }
 
 result api_read_control(struct api_request *request, struct json_object **out, struct err *err) {
@@ -47,6 +76,8 @@ static unsigned status_for(enum err_code code) {
         return 409;
     case ERR_LIMIT:
         return 413;
+    case ERR_LOCKED:
+        return 423;
     case ERR_MEMORY:
     case ERR_BUSY:
         return 503;
@@ -61,10 +92,10 @@ static void reply_with_error(struct api_request *request, const struct err *caus
     struct reply reply = {.status = request->exchange->refusal, .fields = request->fields};
     reply.status = reply.status ? reply.status : status_for(cause->code);
     if (reply.status == 503) {
-        reply.fields = "Retry-After: 1\r\n";
+        api_add_field(request, "Retry-After: 1");
         refused_count++;
     } else if (reply.status == 401) {
-        reply.fields = "WWW-Authenticate: Bearer\r\n";
+        api_add_field(request, "WWW-Authenticate: Bearer");
     }
     DEFER(buf_free) struct buf body = buf_with_limit(8 * ERR_MESSAGE_MAX);
     json_open(&body, '{');
@@ -78,6 +109,9 @@ static void reply_with_error(struct api_request *request, const struct err *caus
 }
 
 void api_reply(struct api_request *request, result outcome, const struct err *cause) {
+    if (request->tenant && request->tenant->store && !request->tenant->closure) {
+        api_add_field(request, "Cloister-State-Version: %" PRIu64, store_version(request->tenant->store));
+    }
     struct err unwritten;
     if (!failed(outcome) && !failed(buf_finish(&request->reply, "the reply", &unwritten))) {
         exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});

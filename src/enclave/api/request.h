@@ -1,25 +1,28 @@
 // What handlers share: the request's parts, and turning an outcome into a reply.
 #pragma once
 
-#include "enclave/apps/tenant.h"
+#include "enclave/apps/app.h"
 #include "enclave/http/exchange.h"
 #include "enclave/json/control.h"
 
 #define API_PARTS_MAX 3
-#define API_FIELDS_MAX_BYTES 128
+#define API_FIELDS_MAX_BYTES 256
 #define API_REPLY_MAX_BYTES (64 * MIB)
 #define API_QUERY_VALUE_MAX_BYTES 1023
 
 struct api_request {
     struct exchange *exchange;
     struct slice parts[API_PARTS_MAX];  // what the route's wildcards stand for, still percent-encoded
-    struct tenant *tenant;              // whose token it carries, on a route that needs one
+    struct tenant *tenant;              // whose token it carries, on a route that needs one; held
     struct buf reply;
     char fields[API_FIELDS_MAX_BYTES];  // further header lines for the reply
     bool is_call;                       // so a failure has the shape of a call's
 };
 
 struct api_request api_request_new(struct exchange *exchange);
+
+// Adds a header line to the reply. It must be our own text, and short.
+void api_add_field(struct api_request *request, const char *format, ...) PRINTF(2, 3);
 
 // Empty if there is none.
 struct slice api_bearer_token(const struct api_request *request);
@@ -31,6 +34,11 @@ struct query_item {
 };
 // Takes the next `name=value` from a query that is not empty.
 RESULT api_query_take(struct slice *query, struct query_item *item, struct err *err);
+
+// Holds the app that the route's first wildcard names, if it is the tenant's own.
+RESULT api_hold_own_app(const struct api_request *request, struct app **out, struct err *err);
+// The same, under the tenant's lock, so that nothing else changes the app meanwhile.
+RESULT api_lock_own_app(const struct api_request *request, struct lock_turn *turn, struct app **out, struct err *err);
 
 // Reads a body that holds a small JSON object.
 RESULT api_read_control(struct api_request *request, struct json_object **out, struct err *err);

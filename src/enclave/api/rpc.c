@@ -2,6 +2,7 @@
 
 #include "enclave/api/handlers.h"
 #include "enclave/apps/call.h"
+#include "enclave/apps/catalog.h"
 #include "enclave/json/lift.h"
 #include "enclave/json/lower.h"
 #include "enclave/json/reader.h"
@@ -139,7 +140,7 @@ static result describe(struct rpc *rpc, struct err *err) {
 // Everything from here to the reply's last byte is on the app's time and memory.
 static result in_app(struct api_request *request, result (*work)(struct rpc *, struct err *), struct err *err) {
     struct app *found = NULL;
-    TRY(app_find(request->parts[0], &found, err));
+    TRY(catalog_find(request->parts[0], &found, err));
     DEFER(app_dropp) struct app *app = app_hold(found);
     DEFER(task_scope_leave) struct task_scope outer =
         task_scope_enter((struct task_scope){.share = &app->share, .account = &app->account});

@@ -4,58 +4,45 @@
 
 static struct tree apps;
 
-static struct app *with_name(struct slice name) {
+struct app *app_with_name(struct slice name) {
     return TREE_ENTRY_OF(tree_find_name(&apps, name), struct app, by_name);
 }
 
-result app_check_name_is_free(const struct tenant *tenant, const struct name *name, struct err *err) {
-    const struct app *app = with_name(name_slice(name));
-    REQUIRE(!app || app->tenant == tenant, err, ERR_CONFLICT, "the name '%s' belongs to another tenant's app",
+result app_new(const struct name *name, struct tenant *tenant, const struct app_id *id, struct app **out,
+               struct err *err) {
+    REQUIRE(!app_with_name(name_slice(name)), err, ERR_CONFLICT, "the name '%s' belongs to another tenant's app",
             name->text);
-    return OK;
-}
-
-static result app_new(const struct name *name, struct tenant *tenant, struct app **out, struct err *err) {
     struct app *app = malloc(sizeof *app);
     REQUIRE_MEMORY(app, err);
-    *app = (struct app){.name = *name, .tenant = tenant, .output.account = &app->account, .references = 1};
+    *app = (struct app){
+        .name = *name, .tenant = tenant_hold(tenant), .data = {tenant->store, *id}, .output.account = &app->account};
     share_init(&app->share, &tenant->share);
     account_init(&app->account, &tenant->account, "the app's share of memory", SIZE_MAX);
     account_init(&app->guests, &app->account, "the app's memory limit", 0);
     account_init(&app->inbox, &tenant->inbox, "the app's memory for waiting requests", SIZE_MAX);
     app->by_name.name = app->in_tenant.name = name_slice(&app->name);
-    tree_insert(&apps, &app->by_name);
+    tree_insert(&apps, &app_hold(app)->by_name);
     tree_insert(&tenant->apps, &app->in_tenant);
-    *out = app;
+    *out = app_hold(app);
     return OK;
 }
 
-result app_install(const struct name *name, struct release *release, struct app **out, bool *has_replaced,
-                   struct err *err) {
-    TRY(app_check_name_is_free(release->tenant, name, err));
-    *out = with_name(name_slice(name));
-    *has_replaced = *out;
-    if (*has_replaced) {
-        release_drop((*out)->release);
-    } else {
-        TRY(app_new(name, release->tenant, out, err));
-    }
-    (*out)->release = release_hold(release);
+void app_set_release(struct app *app, struct release *release) {
+    release_dropp(&app->release);
+    app->release = release ? release_hold(release) : NULL;
     gates_retry();
-    return OK;
 }
 
-void app_remove(struct app *app) {
+void app_unlist(struct app *app) {
     tree_remove(&apps, &app->by_name);
     tree_remove(&app->tenant->apps, &app->in_tenant);
-    release_drop(TAKE(app->release));
+    app_set_release(app, NULL);
     app_drop(app);
-    gates_retry();
 }
 
 result app_find(struct slice name, struct app **out, struct err *err) {
-    *out = with_name(name);
-    REQUIRE(*out, err, ERR_NOT_FOUND, "there is no app '%s'", PRINTABLE(name));
+    *out = app_with_name(name);
+    REQUIRE(*out && (*out)->release, err, ERR_NOT_FOUND, "there is no app '%s'", PRINTABLE(name));
     return OK;
 }
 
@@ -76,5 +63,6 @@ void app_drop(struct app *app) {
     arena_disown(&app->inbox);
     arena_disown(&app->account);
     share_end(&app->share);
+    tenant_drop(app->tenant);
     free(app);
 }

@@ -1,14 +1,20 @@
-// Apps: a name, its owner, and the release that new calls get. What calls share across releases is here too.
+// Apps, as they are in memory: a name, its owner, and the release that new calls get. What calls share across releases
+// is here too. catalog.h stores them.
 #pragma once
 
 #include "enclave/apps/gate.h"
 #include "enclave/apps/release.h"
 #include "enclave/guest/output.h"
+#include "enclave/store/app_data.h"
+
+struct refresh;
 
 struct app {
     struct name name;
     struct tenant *tenant;
-    struct release *release;  // NULL once the app has been removed
+    struct app_data data;
+    struct release *release;  // NULL until its first deploy is stored, and once it has been removed
+    struct refresh *refresh;  // while its code is being compiled again
 
     struct share share;
     struct account account;
@@ -24,18 +30,21 @@ struct app {
     size_t references;
 };
 
-// ERR_CONFLICT if another tenant has an app of this name.
-RESULT app_check_name_is_free(const struct tenant *tenant, const struct name *name, struct err *err);
-// Makes `release` the one that new calls get, in a new app if need be. Fails as app_check_name_is_free does.
-RESULT app_install(const struct name *name, struct release *release, struct app **out, bool *has_replaced,
-                   struct err *err);
+// Lists an app without a release, which takes its name. The caller holds it. ERR_CONFLICT if the name is taken.
+RESULT app_new(const struct name *name, struct tenant *tenant, const struct app_id *id, struct app **out,
+               struct err *err);
+void app_set_release(struct app *app, struct release *release);
 // Calls in flight go on.
-void app_remove(struct app *app);
+void app_unlist(struct app *app);
 
 // The app stays valid until the caller next waits or takes a step, or for as long as it is held.
-RESULT app_find(struct slice name, struct app **out, struct err *err);
-// The tenant's first app whose name sorts after `name`, or NULL.
+//
+// NULL if there is none. It may have no release yet.
+struct app *app_with_name(struct slice name);
+// The tenant's first app whose name sorts after `name`, likewise.
 struct app *app_after(const struct tenant *tenant, struct slice name);
+// An app with a release, or ERR_NOT_FOUND.
+RESULT app_find(struct slice name, struct app **out, struct err *err);
 
 struct app *app_hold(struct app *app);
 // A task must have left the app's scope first.

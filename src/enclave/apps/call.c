@@ -1,5 +1,6 @@
 #include "enclave/apps/call.h"
 
+#include "enclave/apps/refresh.h"
 #include "enclave/guest/call.h"
 #include "enclave/task/wipe.h"
 
@@ -68,10 +69,14 @@ result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
     struct app *app = call->app;
     account_init(&call->guest, &app->guests, "the call's memory", SIZE_MAX);
     account_init(&call->runtime, &app->account, "the call's memory", SIZE_MAX);
+    TRY(refresh_await(app, err));
     TRY(gate_pass(&app->callers, try_to_admit, call, &app->inbox, waiting_bytes,
                   "another call within the app's limits on calls and memory", err));
     REQUIRE(call->release, err, ERR_NOT_FOUND, "the app '%s' has been removed", app->name.text);
-    TRY_CTX(code_load(&call->release->code, err), err, "cannot load the app's code");
+    REQUIRE(!call->release->is_stale, err, ERR_BUSY, "the app's code is about to be compiled again");
+    result loaded = code_load(&call->release->code, err);
+    call->release->is_stale = call->release->is_stale || loaded.code == ERR_HOST || loaded.code == ERR_IO;
+    TRY_CTX(loaded, err, "cannot load the app's code");
     return OK;
 }
 
@@ -115,7 +120,7 @@ result call_run(struct call *call, const struct component_export *function, cons
                 struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
     struct release *release = call->release;
-    struct guest_call context = {.output = &call->app->output, .egress = release->egress};
+    struct guest_call context = {.output = &call->app->output, .egress = release->egress, .data = &call->app->data};
     struct instance_limits limits = {
         .fuel = release_limit(release, LIMIT_FUEL),
         .guest_account = &call->guest,

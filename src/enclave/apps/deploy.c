@@ -1,6 +1,9 @@
 #include "enclave/apps/deploy.h"
 
-static result store_upload(const struct deploy *deploy, struct release *release, struct err *err) {
+#include "enclave/apps/catalog.h"
+
+static result store_upload(const struct deploy *deploy, struct release *release, struct store_reservation *disk,
+                           struct err *err) {
     DEFER(hasher_free) struct hasher hasher = {0};
     DEFER(blob_writer_freep) struct blob_writer *writer = NULL;
     TRY(hasher_begin(&hasher, err));
@@ -12,18 +15,13 @@ static result store_upload(const struct deploy *deploy, struct release *release,
         if (!piece.len) {
             break;
         }
+        TRY(store_reserve(disk, piece.len, err));
         hasher_put(&hasher, piece);
         TRY(task_step(crypto_cost_ns(piece.len), err));
         TRY(blob_write(writer, piece, err));
     }
     release->upload_hash = hasher_end(&hasher);
     return blob_writer_finish(writer, &release->upload, err);
-}
-
-static result build(struct release *release, struct err *err) {
-    TRY(compile_component(&release->tenant->compiles, &release->upload, &release->upload_hash, &release->code.artifact,
-                          err));
-    return release_finish(release, err);
 }
 
 // Spares the first call the wait. If memory is short, that call loads the code itself.
@@ -38,15 +36,20 @@ static result preload(struct release *release, struct err *err) {
 
 result deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_DEPLOY);
-    TRY(app_check_name_is_free(deploy->tenant, &deploy->name, err));
-    TRY(limits_check_ceilings(&deploy->settings->limits, &deploy->tenant->limits, err));
+    struct tenant *tenant = deploy->tenant;
+    TRY(catalog_check_name(tenant, &deploy->name, err));
+    TRY(limits_check_ceilings(&deploy->settings->limits, &tenant->terms.limits, err));
     DEFER(release_dropp) struct release *release = NULL;
-    TRY(release_new(deploy->tenant, deploy->settings, &release, err));
-    TRY(store_upload(deploy, release, err));
-    result built = build(release, err);
+    DEFER(store_reservation_end) struct store_reservation disk = {tenant->store};
+    TRY(release_new(tenant, deploy->settings, &release, err));
+    TRY(store_upload(deploy, release, &disk, err));
+    result built = release_build(release, err);
     // It is not the request that is too large, but something about the component.
     REQUIRE(built.code != ERR_LIMIT, err, ERR_UNSUPPORTED, "%s", err->message);
     TRY(built);
     TRY(preload(release, err));
-    return app_install(&deploy->name, release, out, has_replaced, err);
+    DEFER(lock_release) struct lock_turn turn = {0};
+    TRY(lock_acquire(&tenant->changing, &turn, err));
+    store_reservation_end(&disk);
+    return catalog_install(&deploy->name, release, out, has_replaced, err);
 }

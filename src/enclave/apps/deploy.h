@@ -15,5 +15,5 @@ struct deploy {
 };
 
 // Takes the settings. On failure any earlier release stays. A component that cannot be deployed is ERR_MALFORMED or
-// ERR_UNSUPPORTED. `out` is as for app_find.
+// ERR_UNSUPPORTED. Whatever `out` is set to, the caller holds.
 RESULT deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, struct err *err);

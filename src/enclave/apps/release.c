@@ -3,7 +3,6 @@
 #include "enclave/compile/artifact.h"
 #include "enclave/guest/world.h"
 #include "enclave/json/exports.h"
-#include "enclave/memory/heap.h"
 #include "enclave/memory/stack.h"
 #include "enclave/net/tls.h"
 
@@ -12,29 +11,29 @@
 
 // The small blocks of a release and of its app.
 #define RECORD_BYTES (2 * KIB)
-#define EXPORTS_MAX_BYTES MIB
-
-void release_settings_free(struct release_settings *settings) {
-    host_list_free(&settings->allowed_hosts);
-}
+#define EXPORTS_MAX_BYTES (8 * KIB)
 
 size_t request_cost_bytes(void) {
     return stack_cost_bytes(TASK_STACK_BYTES) + TLS_CONNECTION_BYTES;
 }
 
 uint64_t release_limit(const struct release *release, enum limit limit) {
-    return limit_of_app(&release->settings.limits, &release->tenant->limits, limit);
+    return limit_of_app(&release->settings.limits, &release->tenant->terms.limits, limit);
 }
 
 result release_new(struct tenant *tenant, struct release_settings *settings, struct release **out, struct err *err) {
     DEFER(release_dropp) struct release *release = malloc(sizeof *release);
     REQUIRE_MEMORY(release, err);
-    *release = (struct release){
-        .tenant = tenant, .settings = *settings, .exports = buf_with_limit(EXPORTS_MAX_BYTES), .references = 1};
+    *release = (struct release){.tenant = tenant,
+                                .settings = *settings,
+                                .exports = buf_with_limit(EXPORTS_MAX_BYTES),
+                                .owns_upload = true,
+                                .owns_artifact = true,
+                                .references = 1};
     *settings = (struct release_settings){0};
     struct egress_policy policy = {
         .allowed = release->settings.has_allow_list ? &release->settings.allowed_hosts : NULL,
-        .private_hosts = &tenant->private_hosts,
+        .private_hosts = &tenant->terms.private_hosts,
         .connections_max = &release->connections_max,
     };
     TRY(egress_new(policy, &release->egress, err));
@@ -62,15 +61,35 @@ static result check_fit(const struct release *release, struct err *err) {
     return OK;
 }
 
-result release_finish(struct release *release, struct err *err) {
+static result list_exports(struct release *release, const struct component *component, struct err *err) {
+    result listed = json_exports(component, &release->exports, err);
+    if (listed.code != ERR_LIMIT) {
+        return listed;
+    }
+    buf_free(&release->exports);
+    buf_put_text(&release->exports, "null");
+    return buf_finish(&release->exports, "the list of exports", err);
+}
+
+result release_build(struct release *release, struct err *err) {
+    struct tenant *tenant = release->tenant;
+    TRY(compile_component(&tenant->compiles, &release->upload, &release->upload_hash, &release->code.artifact, err));
     DEFER(component_freep) struct component *component = NULL;
-    TRY(artifact_load(&release->code.artifact, &guest_world, &release->tenant->account, false, &component, err));
+    TRY(artifact_load(&release->code.artifact, &guest_world, &tenant->account, false, &component, err));
     release->needs = component_needs(component);
     TRY(check_fit(release, err));
-    TRY(json_exports(component, &release->exports, err));
-    size_t small_bytes =
-        min_u64(release->exports.capacity, HEAP_SMALL_MAX_BYTES) + release->settings.allowed_hosts.patterns.capacity;
-    return charge_begin(&release->record, &release->tenant->account, RECORD_BYTES + small_bytes, err);
+    TRY(list_exports(release, component, err));
+    return account_check(&tenant->account, RECORD_BYTES, err);
+}
+
+void release_publish(struct release *release) {
+    blob_hold_begin(&release->holds[0], &release->upload.name);
+    blob_hold_begin(&release->holds[1], &release->code.artifact.name);
+    release->record = (struct charge){
+        &release->tenant->account,
+        RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity,
+    };
+    account_force(release->record.account, release->record.bytes);
 }
 
 struct release *release_hold(struct release *release) {
@@ -83,8 +102,14 @@ void release_drop(struct release *release) {
         return;
     }
     code_unload(&release->code);
-    blob_delete(&release->code.artifact.name);
-    blob_delete(&release->upload.name);
+    if (release->owns_artifact) {
+        blob_delete(&release->code.artifact.name);
+    }
+    if (release->owns_upload) {
+        blob_delete(&release->upload.name);
+    }
+    blob_hold_end(&release->holds[0]);
+    blob_hold_end(&release->holds[1]);
     if (release->egress) {
         egress_free(release->egress);
     }

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "enclave/apps/code.h"
-#include "enclave/apps/tenant.h"
+#include "enclave/apps/settings.h"
 #include "enclave/egress/egress.h"
-
-struct release_settings {
-    struct limits limits;
-    bool has_allow_list;
-    struct host_list allowed_hosts;
-};
-
-void release_settings_free(struct release_settings *settings);
+#include "enclave/tenants/tenant.h"
 
 struct release {
     struct tenant *tenant;
@@ -20,7 +13,12 @@ struct release {
     struct digest upload_hash;
     struct code code;
     struct component_needs needs;
-    struct buf exports;  // a JSON array, so that listing apps loads no code
+    struct buf exports;  // JSON, so that listing apps loads no code
+    bool is_stale;       // the code must be compiled again
+    // Until the store has them, the blobs go with the release. Afterwards it only holds them.
+    bool owns_upload;
+    bool owns_artifact;
+    struct blob_hold holds[2];
 
     struct egress *egress;
     uint64_t connections_max;  // as of the last admission
@@ -30,13 +28,15 @@ struct release {
     size_t references;
 };
 
-// Takes over `settings`. The caller fills in the upload and the code, then calls release_finish.
+// Takes over `settings`. The caller fills in the upload.
 RESULT release_new(struct tenant *tenant, struct release_settings *settings, struct release **out, struct err *err);
-// Links the code, and checks that a call could ever fit. ERR_UNSUPPORTED says why not.
-RESULT release_finish(struct release *release, struct err *err);
+// Has the upload compiled, links it, and checks that a call could ever fit. ERR_UNSUPPORTED says why not.
+RESULT release_build(struct release *release, struct err *err);
+// Call it once the release is complete and stored.
+void release_publish(struct release *release);
 
 struct release *release_hold(struct release *release);
-// The last one deletes its blobs. It never waits.
+// It never waits.
 void release_drop(struct release *release);
 DEFINE_FREEP(struct release, release_drop)
 

@@ -4,6 +4,9 @@
 #include "enclave/component/component.h"
 #include "enclave/store/blob.h"
 
+// Stored artifacts of another number are compiled again. Raise it with any change to their layout or to plans.
+#define ARTIFACT_FORMAT 1
+
 // For the compiling instance: validates, flattens and compiles `wasm`.
 RESULT artifact_build(struct slice wasm, struct blob_writer *writer, struct err *err);
 

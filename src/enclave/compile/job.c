@@ -18,6 +18,10 @@ result job_channel_init(const struct key *sealing_key, const char *engine_finger
     return key_derive(sealing_key, "compile channel", (struct slice){0}, &channel_key, err);
 }
 
+const struct digest *job_engine(void) {
+    return &engine;
+}
+
 struct job job_new(enum job_kind kind, const struct blob_ref *input, const struct digest *input_hash) {
     return (struct job){.binding = {blob_new_name(), kind, *input_hash, engine}, .input = *input};
 }

@@ -33,6 +33,9 @@ struct outcome {
 // Takes the key of both directions, and the engine's fingerprint.
 RESULT job_channel_init(const struct key *sealing_key, const char *engine_fingerprint, struct err *err);
 
+// The hash of the fingerprint. Code that was compiled under another must not be loaded.
+const struct digest *job_engine(void);
+
 // A job for this engine, with a new name for its output.
 struct job job_new(enum job_kind kind, const struct blob_ref *input, const struct digest *input_hash);
 RESULT job_seal(const struct job *job, struct buf *out, struct err *err);

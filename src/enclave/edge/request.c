@@ -137,6 +137,8 @@ const char *abi_status_text(enum abi_status status) {
         [ABI_DISK_FULL] = "the server's disk is full",
         [ABI_OUT_OF_MEMORY] = "the compiler reached its memory limit (--compile-memory)",
         [ABI_CRASHED] = "the compiler exited without an answer",
+        [ABI_NO_SUCH_PAGE] = "the host has lost a page",
+        [ABI_NO_SUCH_SPACE] = "the host has lost all the pages",
     };
     return texts[status];
 }

@@ -99,6 +99,13 @@ static bool matches(struct slice pattern, const struct authority *destination) {
     return !host.len || (!destination->is_address && slice_equal(name, host));
 }
 
+result host_list_add_all(struct host_list *list, struct slice patterns, struct err *err) {
+    while (patterns.len) {
+        TRY(host_list_add_pattern(list, slice_take_field(&patterns, '\n'), err));
+    }
+    return OK;
+}
+
 bool host_list_matches(const struct host_list *list, const struct authority *destination) {
     for (struct slice rest = buf_slice(&list->patterns); rest.len;) {
         if (matches(slice_take_field(&rest, '\n'), destination)) {

@@ -18,6 +18,9 @@ RESULT host_list_add_pattern(struct host_list *list, struct slice pattern, struc
 // Adds `host:port`, with no wildcard.
 RESULT host_list_add_exact(struct host_list *list, struct slice destination, struct err *err);
 
+// Adds all that another list had in `patterns`.
+RESULT host_list_add_all(struct host_list *list, struct slice patterns, struct err *err);
+
 bool host_list_matches(const struct host_list *list, const struct authority *destination);
 // Writes an array of strings.
 void host_list_put_json(const struct host_list *list, struct buf *out);

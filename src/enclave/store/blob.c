@@ -39,12 +39,30 @@ struct blob_name blob_new_name(void) {
     return name;
 }
 
+static struct tree holds;
+
 void blob_delete(struct blob_name *name) {
     static const struct blob_name none;
-    if (memcmp(name, &none, sizeof none) != 0) {
+    struct blob_hold *hold = TREE_ENTRY_OF(tree_find_name(&holds, SLICE_OF(*name)), struct blob_hold, node);
+    if (hold) {
+        hold->is_doomed = true;
+    } else if (memcmp(name, &none, sizeof none) != 0) {
         request_send_and_forget((struct abi_message){.kind = ABI_BLOB_DELETE}, SLICE_OF(name->bytes));
-        *name = none;
     }
+    *name = none;
+}
+
+void blob_hold_begin(struct blob_hold *hold, const struct blob_name *name) {
+    *hold = (struct blob_hold){.node.name = SLICE_OF(hold->name), .name = *name};
+    tree_insert(&holds, &hold->node);
+}
+
+void blob_hold_end(struct blob_hold *hold) {
+    tree_remove(&holds, &hold->node);
+    if (hold->is_doomed) {
+        blob_delete(&hold->name);
+    }
+    *hold = (struct blob_hold){0};
 }
 
 void blob_ref_put(struct buf *out, const struct blob_ref *ref) {
@@ -146,6 +164,19 @@ result blob_writer_finish(struct blob_writer *writer, struct blob_ref *out, stru
     }
     TRY(await_writes(&writer->transfer, 0, err));
     *out = writer->transfer.ref;
+    return OK;
+}
+
+result blob_sync(const struct blob_ref *ref, struct err *err) {
+    if (!ref->size) {
+        return OK;
+    }
+    DEFER(request_freep) struct request *request = NULL;
+    TRY(request_new(&request, err));
+    request_send(request, (struct abi_message){.kind = ABI_BLOB_SYNC}, SLICE_OF(ref->name.bytes));
+    struct completion done;
+    TRY(request_wait(request, &done, err));
+    REQUIRE(done.status == ABI_OK, err, ERR_IO, "cannot write to the host's disk: %s", abi_status_text(done.status));
     return OK;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "abi/messages.h"
+#include "base/tree.h"
 #include "enclave/trust/crypto.h"
 
 #define BLOB_CHUNK_BYTES (64 * KIB)
@@ -22,8 +23,18 @@ struct blob_ref {
 };
 
 struct blob_name blob_new_name(void);
-// Never waits. A zeroed name is nothing to delete, and the name is zeroed afterwards.
+// Never waits, and is put off while the blob is held. A zeroed name is nothing to delete, and the name is zeroed
+// afterwards.
 void blob_delete(struct blob_name *name);
+
+// Keeps a blob from being deleted under a reader. Zeroed memory holds nothing. It may not be moved.
+struct blob_hold {
+    struct tree_node node;
+    struct blob_name name;
+    bool is_doomed;
+};
+void blob_hold_begin(struct blob_hold *hold, const struct blob_name *name);
+void blob_hold_end(struct blob_hold *hold);
 
 void blob_ref_put(struct buf *out, const struct blob_ref *ref);
 MUST_USE bool blob_ref_take(struct slice *in, struct blob_ref *ref);
@@ -39,6 +50,9 @@ DEFINE_FREEP(struct blob_writer, blob_writer_free)
 RESULT blob_write(struct blob_writer *writer, struct slice bytes, struct err *err);
 // Waits until the host has taken every chunk.
 RESULT blob_writer_finish(struct blob_writer *writer, struct blob_ref *out, struct err *err);
+
+// Waits until a finished blob is durable.
+RESULT blob_sync(const struct blob_ref *ref, struct err *err);
 
 struct blob_reader;
 RESULT blob_reader_new(const struct blob_ref *ref, struct blob_reader **out, struct err *err);

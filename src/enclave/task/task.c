@@ -206,7 +206,7 @@ const char *activity_name(enum activity activity) {
         [ACTIVITY_OTHER] = "other", [ACTIVITY_MESSAGES] = "messages", [ACTIVITY_HANDSHAKE] = "handshake",
         [ACTIVITY_HTTP] = "http",   [ACTIVITY_GUEST] = "guest",       [ACTIVITY_JSON] = "json",
         [ACTIVITY_FETCH] = "fetch", [ACTIVITY_DEPLOY] = "deploy",     [ACTIVITY_LOAD] = "load",
-        [ACTIVITY_WIPE] = "wipe",
+        [ACTIVITY_WIPE] = "wipe",   [ACTIVITY_STORE] = "store",
     };
     return names[activity];
 }
@@ -243,6 +243,11 @@ result task_wait(struct waitq *queue, uint64_t deadline_ns, struct err *err) {
     return OK;
 }
 
+void task_wait_firmly(struct waitq *queue) {
+    list_push(&queue->waiters, &scheduler.current->waiting);
+    suspend(TASK_WAITING);
+}
+
 void waitq_wake_one(struct waitq *queue) {
     if (queue->waiters.first) {
         wake(CONTAINER_OF(queue->waiters.first, struct task, waiting));
@@ -269,6 +274,10 @@ void task_pause(uint64_t cost_ns) {
     if (task_spend(cost_ns)) {
         suspend(TASK_RUNNABLE);
     }
+}
+
+void task_yield(void) {
+    suspend(TASK_RUNNABLE);
 }
 
 result task_step(uint64_t cost_ns, struct err *err) {

@@ -30,6 +30,7 @@ enum activity {
     ACTIVITY_DEPLOY,
     ACTIVITY_LOAD,
     ACTIVITY_WIPE,
+    ACTIVITY_STORE,
     ACTIVITY_COUNT,
 };
 
@@ -52,6 +53,8 @@ uint64_t task_now_ns(void);
 // the task's own deadline, whichever is first; ERR_CANCELLED, now and in every later wait, once the task is cancelled.
 // A NULL queue just sleeps.
 RESULT task_wait(struct waitq *queue, uint64_t deadline_ns, struct err *err);
+// The same for a wait that must be seen through: neither deadlines nor cancellation make it fail.
+void task_wait_firmly(struct waitq *queue);
 void waitq_wake_one(struct waitq *queue);
 void waitq_wake_all(struct waitq *queue);
 
@@ -60,6 +63,8 @@ void waitq_wake_all(struct waitq *queue);
 RESULT task_step(uint64_t cost_ns, struct err *err);
 // The same for work that has to finish, such as wiping. It never fails.
 void task_pause(uint64_t cost_ns);
+// Lets others run first.
+void task_yield(void);
 // Counts work without ever switching, so it is safe on a fiber. True once the slice is used up.
 bool task_spend(uint64_t cost_ns);
 

@@ -1,4 +1,4 @@
-#include "enclave/apps/name.h"
+#include "enclave/tenants/name.h"
 
 static bool is_valid(struct slice text) {
     for (size_t i = 0; i < text.len; i++) {

@@ -1,8 +1,7 @@
 // The numbers that bound a tenant and its apps. docs/limits.md lists them.
 #pragma once
 
-#include "base/err.h"
-#include "base/slice.h"
+#include "base/buf.h"
 
 enum limit {
     // Each app has these, and its tenant has a ceiling for each.
@@ -16,6 +15,8 @@ enum limit {
     // Only tenants have these.
     LIMIT_WEIGHT,
     LIMIT_TENANT_MEMORY,
+    LIMIT_DISK,
+    LIMIT_APPS,
     LIMIT_COUNT,
 };
 
@@ -37,6 +38,10 @@ void limits_init(size_t budget_bytes, uint64_t egress_deadline_ns);
 const char *limit_name(enum limit limit, enum limit_holder holder);
 // ERR_MALFORMED for an unknown name, or for a value out of range.
 RESULT limits_set(struct limits *limits, enum limit_holder holder, struct slice name, uint64_t value, struct err *err);
+
+// As fields of a stored record.
+void limits_put(const struct limits *limits, enum limit_holder holder, struct buf *record);
+RESULT limits_take(struct slice record, enum limit_holder holder, struct limits *out, struct err *err);
 
 uint64_t limit_of_tenant(const struct limits *tenant, enum limit limit);
 // The app's value or its default, lowered to the tenant's ceiling.

@@ -1,6 +1,7 @@
-#include "enclave/apps/limits.h"
+#include "enclave/tenants/limits.h"
 
 #include "abi/region.h"
+#include "enclave/store/record.h"
 
 #include <inttypes.h>
 
@@ -22,6 +23,8 @@ static struct {
     [LIMIT_TABLE_ELEMENTS] = {{"max_table_elements", "max_table_elements"}, {100000, 200000}, 10000000},
     [LIMIT_WEIGHT] = {{NULL, "weight"}, {0, 1}, 100},
     [LIMIT_TENANT_MEMORY] = {{NULL, "memory_bytes"}, {0}, ABI_MEMORY_MAX_BYTES},
+    [LIMIT_DISK] = {{NULL, "disk_bytes"}, {0, 16 * GIB}, INT64_MAX},
+    [LIMIT_APPS] = {{NULL, "max_apps"}, {0, 1024}, 1000000},
 };
 
 void limits_init(size_t budget_bytes, uint64_t egress_deadline_ns) {
@@ -49,6 +52,23 @@ result limits_set(struct limits *limits, enum limit_holder holder, struct slice 
     }
     return FAIL(err, ERR_MALFORMED, "%s has no setting '%s'", holder == LIMITS_OF_APP ? "an app" : "a tenant",
                 PRINTABLE(name));
+}
+
+void limits_put(const struct limits *limits, enum limit_holder holder, struct buf *record) {
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (limits->values[limit]) {
+            record_put_u64(record, limit_name(limit, holder), limits->values[limit]);
+        }
+    }
+}
+
+result limits_take(struct slice record, enum limit_holder holder, struct limits *out, struct err *err) {
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        const char *name = limit_name(limit, holder);
+        uint64_t value = name ? record_u64(record, name) : 0;
+        TRY(value ? limits_set(out, holder, slice_from_text(name), value, err) : OK);
+    }
+    return OK;
 }
 
 static uint64_t value_of(const struct limits *limits, enum limit_holder holder, enum limit limit) {

@@ -1,0 +1,21 @@
+// What an owner sets when it deploys an app.
+#pragma once
+
+#include "enclave/egress/host_list.h"
+#include "enclave/tenants/limits.h"
+
+// Zeroed memory has every default.
+struct release_settings {
+    struct limits limits;
+    bool has_allow_list;
+    struct host_list allowed_hosts;
+};
+
+void release_settings_free(struct release_settings *settings);
+// One `name=value` of a deploy, as in docs/http-api.md.
+RESULT release_settings_set(struct release_settings *settings, struct slice name, struct slice value, struct err *err);
+
+// As fields of a stored record.
+void release_settings_put(const struct release_settings *settings, struct buf *record);
+RESULT release_settings_take(struct slice record, struct release_settings *out, struct err *err);
+RESULT release_settings_copy(const struct release_settings *settings, struct release_settings *out, struct err *err);
