@@ -60,17 +60,18 @@ class Link:
         self.enclave.close()
 
     def _note_from_enclave(self, message: Message) -> None:
-        if message.kind.startswith("BLOB_") or message.kind == "COMPILE":
+        if message.kind.startswith(("BLOB_", "PAGE_")) or message.kind == "COMPILE":
             self.requests[message.id] = message
         if message.kind == "BLOB_WRITE":
-            self._copy_slot(message, self.enclave, self.host)
+            self._copy_slot(BlobIo.of(message).slot, self.enclave, self.host)
+        elif message.kind == "PAGE_CHANGES":
+            self._copy_slot(int.from_bytes(message.payload[:4], "little"), self.enclave, self.host)
 
     def _note_from_host(self, message: Message) -> None:
         if message.kind == "DONE" and self.requests[message.id].kind == "BLOB_READ":
-            self._copy_slot(self.requests[message.id], self.host, self.enclave)
+            self._copy_slot(BlobIo.of(self.requests[message.id]).slot, self.host, self.enclave)
 
-    def _copy_slot(self, request: Message, source: RingEnd, target: RingEnd) -> None:
-        index = BlobIo.of(request).slot
+    def _copy_slot(self, index: int, source: RingEnd, target: RingEnd) -> None:
         self.slot_contents.append(bytes(source.slot(index)))
         target.slot(index)[:] = self.slot_contents[-1]
 

@@ -83,6 +83,8 @@ static const struct option limit_options[] = {
     {"max-connections", COUNT, .setting = "max_connections", .help = "The ceiling on an app's outbound connections"},
     {"max-handles", COUNT, .setting = "max_handles", .help = "The ceiling on a call's resource handles"},
     {"max-table-elements", COUNT, .setting = "max_table_elements", .help = "The ceiling on a call's table elements"},
+    {"disk", SIZE, .min = 1, .setting = "disk_bytes", .help = "All that it may store"},
+    {"max-apps", COUNT, .setting = "max_apps", .help = "How many apps it may have"},
     {"allow-private", LIST("HOST:PORT"), .setting = "private_hosts", .help = "Private hosts open to it, or none"},
     {0},
 };

@@ -31,6 +31,9 @@ static void describe_limits(struct buf *out, struct json_object *tenant) {
     describe_label(out, "Memory:");
     buf_printf(out, "%s in all, %s for one app\n", describe_quantity(QUANTITY_SIZE, limits, "memory_bytes").text,
                describe_quantity(QUANTITY_SIZE, limits, "app_memory_bytes").text);
+    describe_label(out, "Storage:");
+    buf_printf(out, "%s of disk, %s apps\n", describe_quantity(QUANTITY_SIZE, limits, "disk_bytes").text,
+               describe_quantity(QUANTITY_COUNT, limits, "max_apps").text);
     describe_call_limits(out, limits);
     describe_label(out, "Private hosts:");
     describe_list(out, document_member(limits, "private_hosts"), "none");

@@ -192,6 +192,8 @@ result pages_new(uv_loop_t *loop, const char *database_path, int blobs_fd, struc
     pages->blobs_fd = blobs_fd;
     if (!file_has_contents(database_path)) {
         TRY(blobs_sweep(blobs_fd, refuse_any_blob, (void *)database_path, err));
+        // SQLite gives its other files the mode of this one.
+        TRY(file_replace(database_path, SLICE(""), FILE_MODE_SECRET, err));
     }
     TRY(database_open(database_path, &pages->writing.database, err));
     TRY(database_open(database_path, &pages->reading.database, err));

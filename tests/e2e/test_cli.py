@@ -262,7 +262,7 @@ def test_tenant_limit_changes_what_is_given_and_shows_the_rest(server, tmp_path)
     tenant_id = document(run_cli("tenant", "new", tmp_path / "secret", "--json"))["id"]
     output(server.cli("tenant", "add", "small", tenant_id))
     options = "--weight 2 --memory 64M --app-memory 8M --fuel 1G --timeout 5s --max-calls 7 --max-connections 6"
-    options += " --max-handles 50 --max-table-elements 1k"
+    options += " --max-handles 50 --max-table-elements 1k --disk 5M --max-apps 3"
     text = output(server.cli("tenant", "limit", "small", *options.split(), "--allow-private", "db.test:8443"))
     assert "64 MiB in all, 8 MiB for one app" in text
     assert "db.test:8443" in text
@@ -277,6 +277,8 @@ def test_tenant_limit_changes_what_is_given_and_shows_the_rest(server, tmp_path)
         "max_connections": 6,
         "max_handles": 50,
         "max_table_elements": 1000,
+        "disk_bytes": 5 * MIB,
+        "max_apps": 3,
         "private_hosts": [],
     }
 

@@ -1,5 +1,6 @@
 """A host that lies can deny service, and do nothing else."""
 
+import signal
 from dataclasses import replace
 
 import pytest
@@ -209,7 +210,11 @@ BROKEN_RULES = {
 def test_a_host_that_breaks_the_rings_rules_stops_the_enclave(relayed, case):
     server, relay = relayed(may_exit=True)
     serving = relay.links[0]
+    # Otherwise the host could see the enclave exit before the relay has passed on its last words.
+    server.process.send_signal(signal.SIGSTOP)
     for message in BROKEN_RULES[case]:
         serving.enclave.send(message)
+    serving.thread.join(PATIENCE_S)
+    server.process.send_signal(signal.SIGCONT)
     assert server.process.wait(PATIENCE_S) != 0
     assert last_sent(serving, "FATAL").payload.decode() in server.log

@@ -3,6 +3,7 @@
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
 #include "enclave/edge/edge.h"
+#include "enclave/memory/arena.h"
 
 static result read_input(const struct job *job, struct buf *input, struct err *err) {
     DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
@@ -34,6 +35,11 @@ result compile_worker_run(struct slice sealed_job, struct err *err) {
     struct err failure;
     if (failed(compile(&job, &outcome.output, &failure))) {
         err_set(&outcome.failure, failure.code, "%s", failure.message);
+    }
+    // This instance is alone, so trying again would not help.
+    if (outcome.failure.code == ERR_MEMORY) {
+        err_set(&outcome.failure, ERR_LIMIT, "the compiler's memory of %zu bytes (--compile-memory) is too small: %s",
+                arena_budget_bytes(), failure.message);
     }
     DEFER(buf_free) struct buf sealed = buf_with_limit(ABI_PAYLOAD_MAX);
     TRY(outcome_seal(&outcome, &sealed, err));
