@@ -6,6 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
+const char *platform_name(void) {
+    return "sim";
+}
+
 result platform_map_region(struct abi_region **out, struct err *err) {
     void *region = mmap(NULL, sizeof **out, PROT_READ | PROT_WRITE, MAP_SHARED, ABI_REGION_FD, 0);
     REQUIRE(region != MAP_FAILED, err, ERR_HOST, "cannot map the memory shared with the host: %s", strerror(errno));

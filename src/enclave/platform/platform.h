@@ -8,6 +8,9 @@
 
 #define PLATFORM_KEY_BYTES 32
 
+// "sim", "gramine-direct" or "sgx".
+const char *platform_name(void);
+
 // Maps the memory that is shared with the host. Only edge/ calls this.
 RESULT platform_map_region(struct abi_region **out, struct err *err);
 
