@@ -1,5 +1,7 @@
 #include "host/blobs.h"
 
+#include "base/list.h"
+#include "base/tree.h"
 #include "host/status.h"
 #include "local/file.h"
 
@@ -24,7 +26,14 @@ struct request {
 
     size_t done_bytes;
     enum abi_status status;
+
+    struct tree_node writing;
+    struct list deletions;  // that wait for this write
+    struct list_node waiting;
 };
+
+// Writes under way, by their blob's name. Only the loop's thread uses it.
+static struct tree writes;
 
 struct operation {
     enum abi_kind kind;
@@ -91,9 +100,30 @@ static void answer(struct instance *instance, uint64_t id, enum abi_status statu
     instance_send(instance, done, SLICE(""));
 }
 
+static void on_done(uv_work_t *work, int status);
+
+static void start(struct request *request) {
+    request->writing.name = SLICE_OF(request->io.name);
+    struct request *write = TREE_ENTRY_OF(tree_find_name(&writes, request->writing.name), struct request, writing);
+    // The pool keeps no order, and a write that ran after the deletion would bring the file back.
+    if (write && request->operation->kind == ABI_BLOB_DELETE) {
+        list_push(&write->deletions, &request->waiting);
+        return;
+    }
+    if (request->operation->kind == ABI_BLOB_WRITE) {
+        tree_insert(&writes, &request->writing);
+    }
+    uv_queue_work(instance_loop(request->instance), &request->work, run_on_pool, on_done);
+}
+
 static void on_done(uv_work_t *work, int status) {
     (void)status;
     DEFER(freep) struct request *request = work->data;
+    tree_remove(&writes, &request->writing);
+    LIST_EACH (deletion, &request->deletions, struct request, waiting) {
+        list_remove(&deletion->waiting);
+        start(deletion);
+    }
     answer(request->instance, request->id, request->status, request->done_bytes);
     instance_release(request->instance);
 }
@@ -128,7 +158,7 @@ static enum abi_status submit(struct request fields, struct slice payload) {
     *request = fields;
     request->work.data = request;
     instance_hold(request->instance);
-    uv_queue_work(instance_loop(request->instance), &request->work, run_on_pool, on_done);
+    start(request);
     return ABI_OK;
 }
 

@@ -45,7 +45,6 @@ static void run_reads(void *owner, struct list *jobs) {
 
 struct effects {
     struct buf doomed_blobs;
-    bool drops_pages;
     bool erases;
 };
 
@@ -59,7 +58,6 @@ static enum abi_status apply_changes(struct database *database, const struct job
         }
         bool drops_space = change.kind == ABI_CHANGE_DROP_SPACE;
         effects->erases = effects->erases || drops_space;
-        effects->drops_pages = effects->drops_pages || drops_space || change.kind == ABI_CHANGE_DROP_PAGE;
         status = drops_space ? database_list_blobs(database, change.id, &effects->doomed_blobs) : ABI_OK;
         status = status == ABI_OK ? database_apply(database, job->space, &change, bytes) : status;
     }
@@ -84,9 +82,7 @@ static void run_writes(void *owner, struct list *jobs) {
     }
     buf_free(&effects.doomed_blobs);
     // On a full disk, emptying the log makes room for the deletions that can cure it.
-    if (effects.drops_pages || status == ABI_DISK_FULL) {
-        database_tidy(database, effects.erases || status == ABI_DISK_FULL);
-    }
+    database_tidy(database, effects.erases || status == ABI_DISK_FULL);
 }
 
 static void job_free(struct job *job) {

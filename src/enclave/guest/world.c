@@ -1,6 +1,7 @@
 #include "enclave/guest/world.h"
 
 #include "enclave/guest/https.h"
+#include "enclave/guest/keyvalue.h"
 #include "enclave/guest/wasi.h"
 
 static const struct host_interface *const interfaces[] = {
@@ -25,6 +26,9 @@ static const struct host_interface *const interfaces[] = {
     &wasi_random_insecure_seed,
     &wasi_filesystem_types,
     &wasi_filesystem_preopens,
+    &wasi_keyvalue_store,
+    &wasi_keyvalue_atomics,
+    &wasi_keyvalue_batch,
 };
 
 const struct host_imports guest_world = {interfaces, COUNT_OF(interfaces)};

@@ -216,6 +216,7 @@ static result read_chunk(struct transfer *transfer, struct slice *plain, struct 
     DEFER(request_freep) struct request *request = TAKE(transfer->requests[lane]);
     struct completion done;
     TRY(request_wait(request, &done, err));
+    REQUIRE(done.status != ABI_NO_SUCH_BLOB, err, ERR_HOST, "%s", abi_status_text(done.status));
     REQUIRE(done.status == ABI_OK, err, ERR_IO, "cannot read from the host's disk: %s", abi_status_text(done.status));
     REQUIRE(done.count == len + CRYPTO_TAG_BYTES, err, ERR_HOST, "the host has cut a sealed file short");
 

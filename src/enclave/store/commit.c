@@ -5,10 +5,11 @@
 
 // A group takes no further batch once its changed nodes fill this much memory.
 #define GROUP_MAX_BYTES (512 * KIB)
+#define COMPARISON_COST_NS 20
 
 struct ticket {
     struct list_node node;
-    const struct store_batch *batch;
+    struct store_batch *batch;
     struct err *err;
     struct waitq finished;
     result outcome;
@@ -49,15 +50,38 @@ static bool is_named_again(struct slice changes, struct slice key) {
 static result check_room(const struct store *store, struct edit *edit, const struct store_batch *batch,
                          struct err *err) {
     uint64_t added = 0;
-    uint64_t freed = 0;
     struct change change;
     for (struct slice rest = buf_slice(&batch->changes); batch_take_change(&rest, &change);) {
-        uint64_t old = 0;
-        TRY(edit_measure(edit, change.entry.key, &old, err));
         added += change.kind == CHANGE_PUT && !is_dropped_prefix(&change) ? edit_cost_bytes(&change.entry) : 0;
-        freed += is_named_again(rest, change.entry.key) ? 0 : old;
+    }
+    if (!failed(store_check_room(store, edit->root.used_bytes, added, err))) {
+        return OK;
+    }
+    uint64_t freed = 0;
+    for (struct slice rest = buf_slice(&batch->changes); batch_take_change(&rest, &change);) {
+        DEFER(edit_found_end) struct edit_found old = {0};
+        TRY(edit_find(edit, change.entry.key, &old, err));
+        freed += old.exists && !is_named_again(rest, change.entry.key) ? edit_cost_bytes(&old.entry) : 0;
+        task_spend(batch->count * COMPARISON_COST_NS);
     }
     return added <= freed ? OK : store_check_room(store, edit->root.used_bytes, added - freed, err);
+}
+
+static result decide(struct edit *edit, struct store_batch *batch, struct err *err) {
+    DEFER(edit_found_end) struct edit_found found = {0};
+    TRY(edit_find(edit, batch->depends_on, &found, err));
+    struct store_entry current = store_entry_of(&found.entry);
+    TRY(batch->decide(batch, found.exists ? &current : NULL, err));
+    return batch_check(batch, err);
+}
+
+// A failure here is the batch's alone, since nothing has been changed yet.
+static result admit(const struct store *store, struct edit *edit, struct store_batch *batch, struct err *err) {
+    if (batch->reservation) {
+        store_reservation_end(batch->reservation);
+    }
+    TRY(batch->decide ? decide(edit, batch, err) : OK);
+    return check_room(store, edit, batch, err);
 }
 
 static result apply(struct store *store, struct group *group, const struct store_batch *batch, struct err *err) {
@@ -75,7 +99,7 @@ static result apply(struct store *store, struct group *group, const struct store
 static result gather(struct store *store, struct group *group, struct err *err) {
     while (store->queued.first && group->edit.draft_bytes < GROUP_MAX_BYTES) {
         struct ticket *ticket = CONTAINER_OF(store->queued.first, struct ticket, node);
-        result checked = check_room(store, &group->edit, ticket->batch, err);
+        result checked = admit(store, &group->edit, ticket->batch, err);
         if (failed(checked)) {
             finish(ticket, checked, err);
             continue;
@@ -95,7 +119,7 @@ static result write_group(struct store *store, struct group *group, struct err *
         header = ticket->batch->header.len ? buf_slice(&ticket->batch->header) : header;
         TRY(ticket->batch->dropped_space ? disk_drop_space(&changes, ticket->batch->dropped_space, err) : OK);
     }
-    group->edit.root.version++;
+    group->edit.root.version = store->last_tried_version = max_u64(store->root.version, store->last_tried_version) + 1;
     TRY(root_write(store, &group->edit.root, header, &changes, err));
     store->is_writing = true;
     result committed = disk_commit(&changes, err);
@@ -103,8 +127,6 @@ static result write_group(struct store *store, struct group *group, struct err *
         edit_remember(&group->edit);
         store->root = group->edit.root;
     }
-    // The host may keep a root that it says it could not write, so no other root may have that version.
-    store->root.version = group->edit.root.version;
     store->is_writing = false;
     waitq_wake_all(&store->changed);
     return committed;
@@ -152,10 +174,10 @@ static result prepare(struct store *store, const struct store_batch *batch, stru
         TRY(change.entry.has_blob && blob_ref_take(&change.entry.value, &blob) ? blob_sync(&blob, err) : OK);
         TRY(store_find(&cursor, change.entry.key, err));
     }
-    return OK;
+    return batch->decide ? store_find(&cursor, batch->depends_on, err) : OK;
 }
 
-result store_commit(struct store *store, const struct store_batch *batch, struct err *err) {
+result store_commit(struct store *store, struct store_batch *batch, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_STORE);
     TRY(batch_check(batch, err));
     TRY(prepare(store, batch, err));

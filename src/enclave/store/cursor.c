@@ -14,9 +14,11 @@ void store_cursor_end(struct store_cursor *cursor) {
 static result descend(struct store_cursor *cursor, struct slice key, struct buf *bound, struct err *err) {
     store_cursor_end(cursor);
     cursor->version = cursor->store->root.version;
+    unsigned above = NODE_LEVELS_MAX;
     for (struct page_ref ref = cursor->store->root.top; ref.id;) {
         DEFER(page_releasep) const struct page *page = NULL;
         TRY(page_load(&cursor->store->pager, &ref, &page, err));
+        TRY(node_step_down(&above, page->level, err));
         task_spend(LEVEL_COST_NS);
         if (!page->level) {
             cursor->rest = node_from_key(page->entries, key);
@@ -46,6 +48,7 @@ static result descend_steadily(struct store_cursor *cursor, struct slice key, st
         while (descended.code == ERR_HOST && store->is_writing && cursor->version == store->root.version) {
             TRY(task_wait(&store->changed, NO_DEADLINE, err));
         }
+        REQUIRE(descended.code != ERR_HOST || !store->is_stopped, err, ERR_CONFLICT, "the tenant is being removed");
         // An old leaf could also name a blob that is gone. The pages just read are cached, so a new start is quick.
         if (cursor->version == store->root.version || (failed(descended) && descended.code != ERR_HOST)) {
             return descended;
@@ -53,12 +56,17 @@ static result descend_steadily(struct store_cursor *cursor, struct slice key, st
     }
 }
 
+struct store_entry store_entry_of(const struct node_entry *entry) {
+    struct store_entry out = {entry->key, entry->value, entry->has_blob};
+    ASSERT(!entry->has_blob || blob_ref_take(&out.value, &out.blob));
+    return out;
+}
+
 static void take_entry(struct store_cursor *cursor, struct slice prefix) {
     struct node_entry entry = {0};
     cursor->has_entry = node_take_entry(&cursor->rest, &entry) &&
                         slice_equal(slice_new(entry.key.data, min_u64(entry.key.len, prefix.len)), prefix);
-    cursor->entry = (struct store_entry){entry.key, entry.value, entry.has_blob};
-    ASSERT(!entry.has_blob || blob_ref_take(&cursor->entry.value, &cursor->entry.blob));
+    cursor->entry = store_entry_of(&entry);
 }
 
 result store_find(struct store_cursor *cursor, struct slice key, struct err *err) {

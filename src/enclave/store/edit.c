@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Every inner node was made with two children, so no disk holds a tree this deep.
-#define DEPTH_MAX 48
 #define DRAFT_MAX_BYTES (2 * (NODE_TARGET_BYTES + NODE_KEY_MAX_BYTES + NODE_VALUE_MAX_BYTES))
 #define LEVEL_COST_NS 1000
 
@@ -14,6 +12,7 @@ struct draft {
     struct tree_node node;
     struct buf entries;  // none once the node has been dropped
     uint8_t level;
+    bool is_written;
     struct page_ref before;  // with id 0 for a new page
     struct page_ref after;
 };
@@ -24,7 +23,7 @@ struct path {
     struct {
         struct draft *draft;
         size_t offset;
-    } steps[DEPTH_MAX];
+    } steps[NODE_LEVELS_MAX];
 };
 
 static struct draft *first_draft(const struct edit *edit) {
@@ -98,19 +97,23 @@ static struct slice from_offset(const struct draft *draft, size_t offset) {
     return entries;
 }
 
-result edit_measure(struct edit *edit, struct slice key, uint64_t *cost_bytes, struct err *err) {
-    *cost_bytes = 0;
+void edit_found_end(struct edit_found *found) {
+    page_releasep(&found->held);
+    *found = (struct edit_found){0};
+}
+
+result edit_find(struct edit *edit, struct slice key, struct edit_found *out, struct err *err) {
+    unsigned above = NODE_LEVELS_MAX;
     for (struct page_ref ref = edit->root.top; ref.id;) {
+        edit_found_end(out);
         const struct draft *draft = find_draft(edit, ref.id);
-        DEFER(page_releasep) const struct page *held = NULL;
-        TRY(draft ? OK : page_load(edit->pager, &ref, &held, err));
-        struct page page = draft ? (struct page){buf_slice(&draft->entries), draft->level} : *held;
+        TRY(draft ? OK : page_load(edit->pager, &ref, &out->held, err));
+        struct page page = draft ? (struct page){buf_slice(&draft->entries), draft->level} : *out->held;
+        TRY(node_step_down(&above, page.level, err));
         struct slice rest = (page.level ? node_from_child : node_from_key)(page.entries, key);
-        struct node_entry entry = entry_at(rest);
-        ref = page.level ? node_child(&entry) : (struct page_ref){0};
-        if (!page.level && rest.len && slice_equal(entry.key, key)) {
-            *cost_bytes = edit_cost_bytes(&entry);
-        }
+        out->entry = entry_at(rest);
+        out->exists = !page.level && rest.len && slice_equal(out->entry.key, key);
+        ref = page.level ? node_child(&out->entry) : (struct page_ref){0};
         TRY(task_step(LEVEL_COST_NS, err));
     }
     return OK;
@@ -122,10 +125,11 @@ static result descend(struct edit *edit, struct slice key, struct path *path, st
         edit->root.top.id = new_page_id(edit);
         TRY(draft_new(edit, edit->root.top.id, (struct page){0}, &draft, err));
     }
+    unsigned above = NODE_LEVELS_MAX;
     for (struct page_ref ref = edit->root.top;;) {
         TRY(draft_of(edit, &ref, &draft, err));
+        TRY(node_step_down(&above, draft->level, err));
         struct slice rest = (draft->level ? node_from_child : node_from_key)(buf_slice(&draft->entries), key);
-        ASSERT(path->depth < DEPTH_MAX);
         path->steps[path->depth].draft = draft;
         path->steps[path->depth++].offset = draft->entries.len - rest.len;
         if (!draft->level) {
@@ -242,6 +246,8 @@ static result write_draft(struct edit *edit, struct draft *draft, struct disk_ch
     for (struct slice rest = buf_slice(&draft->entries); draft->level && node_take_entry(&rest, &entry);) {
         struct draft *child = find_draft(edit, node_child(&entry).id);
         if (child) {
+            REQUIRE(child->level < draft->level && !child->is_written, err, ERR_HOST, NODE_FORGED);
+            child->is_written = true;
             TRY(write_draft(edit, child, changes, err));
             memcpy(draft->entries.data + (entry.value.data - draft->entries.data), &child->after, sizeof child->after);
         }

@@ -31,10 +31,19 @@ void edit_free(struct edit *edit);
 // What an entry adds to `used_bytes`.
 uint64_t edit_cost_bytes(const struct node_entry *entry);
 
-// All of these may wait for pages. The edit is of no more use after a failure, except one of edit_measure.
+// An entry, until the edit next changes. DEFER(edit_found_end) struct edit_found found = {0}.
+struct edit_found {
+    bool exists;
+    struct node_entry entry;
+    const struct page *held;
+};
+
+void edit_found_end(struct edit_found *found);
+
+// All of these may wait for pages. The edit is of no more use after a failure, except one of edit_find.
 //
-// The cost of the entry that has this key now, or 0.
-RESULT edit_measure(struct edit *edit, struct slice key, uint64_t *cost_bytes, struct err *err);
+// Finds the entry that has this key now.
+RESULT edit_find(struct edit *edit, struct slice key, struct edit_found *out, struct err *err);
 // Puts `entry` under `key`, or removes the key if `entry` is NULL.
 RESULT edit_set(struct edit *edit, struct slice key, const struct node_entry *entry, struct err *err);
 // Seals the changed nodes into `changes`, and brings `root.top` up to date.

@@ -11,6 +11,8 @@
 struct store {
     struct pager pager;
     struct root root;  // as committed
+    // The host may keep a root that it says it could not write, so no other root gets that version.
+    uint64_t last_tried_version;
     struct share *share;
     struct account *account;
     uint64_t limit_bytes;
@@ -32,6 +34,8 @@ struct change {
     } kind;
     struct node_entry entry;
 };
+
+struct store_entry store_entry_of(const struct node_entry *entry);
 
 MUST_USE bool batch_take_change(struct slice *changes, struct change *out);
 RESULT batch_check(const struct store_batch *batch, struct err *err);

@@ -1,19 +1,50 @@
 #include "enclave/store/node.h"
 
+#include "enclave/store/blob.h"
+
 #include <string.h>
 
 #define HAS_BLOB 0x8000
 
 _Static_assert(NODE_VALUE_MAX_BYTES < HAS_BLOB, "a value's length leaves room for the flag");
 
-bool node_take_entry(struct slice *entries, struct node_entry *out) {
+// Every search runs through this, so it does its own arithmetic, with one check for the whole entry.
+static inline bool take_entry(struct slice *entries, struct node_entry *out) {
     uint16_t lengths[2];
-    if (!slice_take_copy(entries, lengths, sizeof lengths)) {
+    if (entries->len < sizeof lengths) {
         return false;
     }
-    out->has_blob = lengths[1] & HAS_BLOB;
-    ASSERT(slice_take(entries, lengths[0], &out->key) && slice_take(entries, lengths[1] & ~HAS_BLOB, &out->value));
+    memcpy(lengths, entries->data, sizeof lengths);
+    size_t key_len = lengths[0];
+    size_t value_len = lengths[1] & ~HAS_BLOB;
+    size_t len = sizeof lengths + key_len + value_len;
+    if (entries->len < len) {
+        return false;
+    }
+    const uint8_t *key = entries->data + sizeof lengths;
+    *out = (struct node_entry){slice_new(key, key_len), slice_new(key + key_len, value_len), lengths[1] & HAS_BLOB};
+    *entries = slice_new(entries->data + len, entries->len - len);
     return true;
+}
+
+bool node_take_entry(struct slice *entries, struct node_entry *out) {
+    return take_entry(entries, out);
+}
+
+bool node_is_well_formed(struct slice entries, uint32_t level) {
+    bool is_sound = entries.len && level < NODE_LEVELS_MAX;
+    for (struct node_entry entry; is_sound && take_entry(&entries, &entry);) {
+        is_sound = entry.key.len <= NODE_KEY_MAX_BYTES && entry.value.len <= NODE_VALUE_MAX_BYTES &&
+                   (!entry.has_blob || entry.value.len >= sizeof(struct blob_ref)) &&
+                   (!level || entry.value.len == sizeof(struct page_ref));
+    }
+    return is_sound && !entries.len;
+}
+
+result node_step_down(unsigned *above, unsigned level, struct err *err) {
+    REQUIRE(level < *above, err, ERR_HOST, NODE_FORGED);
+    *above = level;
+    return OK;
 }
 
 static void write_entry(uint8_t *to, const struct node_entry *entry) {
@@ -37,7 +68,7 @@ struct page_ref node_child(const struct node_entry *entry) {
 
 struct slice node_from_key(struct slice entries, struct slice key) {
     struct node_entry entry;
-    for (struct slice rest = entries; node_take_entry(&rest, &entry) && slice_compare(entry.key, key) < 0;) {
+    for (struct slice rest = entries; take_entry(&rest, &entry) && slice_compare(entry.key, key) < 0;) {
         entries = rest;
     }
     return entries;
@@ -47,7 +78,7 @@ struct slice node_from_child(struct slice entries, struct slice key) {
     struct node_entry entry;
     struct slice next = entries;
     ASSERT(node_take_entry(&next, &entry));
-    for (struct slice rest = next; node_take_entry(&rest, &entry) && slice_compare(entry.key, key) <= 0; next = rest) {
+    for (struct slice rest = next; take_entry(&rest, &entry) && slice_compare(entry.key, key) <= 0; next = rest) {
         entries = next;
     }
     return entries;
@@ -101,7 +132,7 @@ struct slice node_separator(struct slice entries, size_t offset, bool is_leaf) {
     }
     // The shortest key that sorts after all on the left.
     size_t shared = 0;
-    while (shared < last.key.len && last.key.data[shared] == first.key.data[shared]) {
+    while (shared < min_u64(last.key.len, first.key.len) && last.key.data[shared] == first.key.data[shared]) {
         shared++;
     }
     return slice_take_up_to(&first.key, shared + 1);

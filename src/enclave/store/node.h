@@ -1,5 +1,8 @@
-// The contents of one page of a B+tree: entries in the order of their keys, back to back. No I/O happens here, and only
-// bytes that we sealed ourselves get here. docs/storage.md has the format.
+// The contents of one page of a B+tree: entries in the order of their keys, back to back. No I/O happens here.
+// docs/storage.md has the format.
+//
+// The host and a store's owner together can work out its key, and then seal whatever they like. That must harm no other
+// store, so a node is checked when it is opened, and each step down the tree when it is taken.
 #pragma once
 
 #include "base/buf.h"
@@ -10,6 +13,9 @@
 // A node that is larger is split, if it has entries enough. One of this size fills a page of memory and of SQLite.
 #define NODE_TARGET_BYTES 3832
 #define NODE_ENTRY_HEADER_BYTES 4
+// Every inner node was made with two children, so no disk holds a tree this deep.
+#define NODE_LEVELS_MAX 48
+#define NODE_FORGED "the stored state has a forged page"
 
 struct node_entry {
     struct slice key;
@@ -27,6 +33,11 @@ struct page_ref {
 static inline size_t node_entry_bytes(const struct node_entry *entry) {
     return NODE_ENTRY_HEADER_BYTES + entry->key.len + entry->value.len;
 }
+
+// The other functions rely on this.
+MUST_USE bool node_is_well_formed(struct slice entries, uint32_t level);
+// Levels fall on the way down, so no walk goes round in circles. `above` starts at NODE_LEVELS_MAX.
+RESULT node_step_down(unsigned *above, unsigned level, struct err *err);
 
 MUST_USE bool node_take_entry(struct slice *entries, struct node_entry *out);
 void node_put_entry(struct buf *out, const struct node_entry *entry);

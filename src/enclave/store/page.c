@@ -38,6 +38,11 @@ static struct tree cache;
 static struct list idle;  // longest unused first
 static size_t cache_bytes;
 
+// Not its space, which comes from the list of tenants, where the operator can give two tenants the same one.
+static uint64_t owner_of(const struct pager *pager) {
+    return (uintptr_t)pager;
+}
+
 static void cached_free(struct cached *cached) {
     tree_remove(&cache, &cached->node);
     list_remove(&cached->idle);
@@ -46,8 +51,8 @@ static void cached_free(struct cached *cached) {
 }
 
 bool pager_evict_one(const struct pager *pager) {
-    const struct tree_node start = {.key = pager->space};
-    for (struct tree_node *node = tree_next(&cache, &start); node && node->key == pager->space;
+    const struct tree_node start = {.key = owner_of(pager)};
+    for (struct tree_node *node = tree_next(&cache, &start); node && node->key == owner_of(pager);
          node = tree_next(&cache, node)) {
         if (!CONTAINER_OF(node, struct cached, node)->holders) {
             cached_free(CONTAINER_OF(node, struct cached, node));
@@ -76,7 +81,7 @@ static bool evict(void) {
 struct arena_cache page_cache = {.shrink = evict};
 
 static struct cached *find(const struct pager *pager, const struct page_ref *ref) {
-    return TREE_ENTRY_OF(tree_find_both(&cache, pager->space, SLICE_OF(*ref)), struct cached, node);
+    return TREE_ENTRY_OF(tree_find_both(&cache, owner_of(pager), SLICE_OF(*ref)), struct cached, node);
 }
 
 static result insert(const struct pager *pager, const struct page *contents, const struct page_ref *ref,
@@ -89,7 +94,7 @@ static result insert(const struct pager *pager, const struct page *contents, con
     memcpy(cached->entries, contents->entries.data, contents->entries.len);
     cached->page = (struct page){slice_new(cached->entries, contents->entries.len), contents->level};
     cached->ref = *ref;
-    cached->node = (struct tree_node){.key = pager->space, .name = SLICE_OF(cached->ref)};
+    cached->node = (struct tree_node){.key = owner_of(pager), .name = SLICE_OF(cached->ref)};
     tree_insert(&cache, &cached->node);
     list_push(&idle, &cached->idle);
     cache_bytes += arena_size_of(cached);
@@ -136,7 +141,9 @@ static result open_page(struct pager *pager, const struct page_ref *ref, struct 
         cipher_open(&slot->cipher, header.nonce, SLICE_OF(ref->id), sealed->data + sizeof header, bytes.len, ref->tag),
         err, ERR_HOST, "the host has altered, swapped or replayed a page of the stored state");
     struct plain_header plain;
-    ASSERT(slice_take_copy(&bytes, &plain, sizeof plain) && slice_take(&bytes, plain.len, &out->entries));
+    REQUIRE(slice_take_copy(&bytes, &plain, sizeof plain) && slice_take(&bytes, plain.len, &out->entries) &&
+                node_is_well_formed(out->entries, plain.level),
+            err, ERR_HOST, NODE_FORGED);
     out->level = (uint8_t)plain.level;
     task_spend(crypto_cost_ns(sealed->len));
     return OK;

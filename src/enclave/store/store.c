@@ -60,7 +60,7 @@ result store_open(const struct store_options *options, struct store **out, struc
     TRY(read);
     TRY(envelope_open(options->key, ROOT_PURPOSE, buf_slice(&sealed), &plain, err));
     struct slice bytes = buf_slice(&plain);
-    ASSERT(slice_take_copy(&bytes, &store->root, sizeof store->root));
+    REQUIRE(slice_take_copy(&bytes, &store->root, sizeof store->root), err, ERR_HOST, NODE_FORGED);
     *out = TAKE(store);
     sweep_start(*out);
     return OK;

@@ -3,8 +3,8 @@
 //
 // Reads see what has been committed, and wait for the host when a page is not cached. A batch is applied whole or not
 // at all, and batches that come together share one write to the disk. There are no transactions around reads: whoever
-// reads, decides and then writes takes a lock of its own. ERR_HOST means that the host has tampered with the store, and
-// ERR_IO that it admits a failure.
+// reads, decides and then writes uses a batch's `decide`, or a lock of its own. ERR_HOST means that the host has
+// tampered with the store, and ERR_IO that it admits a failure.
 #pragma once
 
 #include "enclave/store/page.h"
@@ -42,14 +42,14 @@ void store_empty_cache(struct store *store);
 // It must have been stopped, or never written to.
 void store_free(struct store *store);
 
-// It grows with every commit.
+// It grows with every commit that succeeds.
 uint64_t store_version(const struct store *store);
 // The size of all keys, values and blobs. A batch that would take it past the limit fails with ERR_LIMIT.
 uint64_t store_used_bytes(const struct store *store);
 void store_set_limit(struct store *store, uint64_t limit_bytes);
 
-// Counts a blob that is still being written against the limit. DEFER(store_reservation_end), and end it just before the
-// commit.
+// Counts a blob that is still being written against the limit. DEFER(store_reservation_end), and give it to the batch
+// or end it just before the commit.
 struct store_reservation {
     struct store *store;
     uint64_t bytes;
@@ -99,6 +99,12 @@ struct store_batch {
     uint64_t dropped_space;
     bool has_oversized_entry;
     const bool *is_barred;  // if set, and true when the batch joins the queue, it fails with ERR_NOT_FOUND
+    struct store_reservation *reservation;  // if set, it ends when the batch's turn comes
+
+    // If set, this is called when the batch's turn comes, with the entry of `depends_on` as all earlier batches have
+    // left it, or NULL. It adds changes or fails the batch, and must not wait. No other write comes between.
+    result (*decide)(struct store_batch *batch, const struct store_entry *current, struct err *err);
+    struct slice depends_on;
 };
 
 void store_batch_free(struct store_batch *batch);
@@ -115,4 +121,4 @@ void store_batch_drop_space(struct store_batch *batch, uint64_t space);
 
 // Returns once the batch is durable, or has failed. It calls task_commit, and no deadline cuts the wait for the disk
 // short, so the outcome is always known.
-RESULT store_commit(struct store *store, const struct store_batch *batch, struct err *err);
+RESULT store_commit(struct store *store, struct store_batch *batch, struct err *err);

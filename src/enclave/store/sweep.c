@@ -48,5 +48,6 @@ void sweep_start(struct store *store) {
     struct err refusal;
     if (!store->has_sweeper && !store->is_stopped) {
         store->has_sweeper = !failed(task_spawn(store->share, run_sweeper, store, NULL, &refusal));
+        store->needs_sweep = true;
     }
 }
