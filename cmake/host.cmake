@@ -1,13 +1,13 @@
 # The untrusted side: the host, the client library and the command line around both.
 folder_library(local local)
-target_link_libraries(local PUBLIC common PkgConfig::openssl)
+target_link_libraries(local PUBLIC attest PkgConfig::openssl PkgConfig::json_c)
 
 folder_library(host host)
 target_link_libraries(host PUBLIC local PkgConfig::uv PkgConfig::cares PkgConfig::sqlite)
 
 folder_library(client client)
 set_target_properties(client PROPERTIES OUTPUT_NAME cloister)
-target_link_libraries(client PUBLIC local PkgConfig::json_c)
+target_link_libraries(client PUBLIC local)
 
 folder_library(cli cli)
 target_link_libraries(cli PUBLIC host client)

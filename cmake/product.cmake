@@ -1,8 +1,12 @@
 folder_library(common base abi wire)
 target_link_libraries(common PUBLIC llhttp)
 
+# Each side brings its own OpenSSL and json-c: the enclave's are static.
+folder_library(attest attest)
+target_link_libraries(attest PUBLIC common)
+
 folder_library(enclave enclave)
-target_link_libraries(enclave PUBLIC common wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp})
+target_link_libraries(enclave PUBLIC attest wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp})
 
 add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)
 target_link_libraries(cloister-enclave enclave)

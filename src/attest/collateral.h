@@ -40,7 +40,13 @@ RESULT collateral_parse(struct slice json, struct collateral *out, struct err *e
 //         ...  // GET it, require status 200, and keep the header that pccs_chain_header(item) names
 //         TRY(pccs_add_answer(&collateral, item, header_value, body, err));
 //     }
-enum pccs_item { PCCS_ROOT_CA_CRL, PCCS_PCK_CRL, PCCS_TCB_INFO, PCCS_QE_IDENTITY, PCCS_ITEM_COUNT };
+enum pccs_item {
+    PCCS_ROOT_CA_CRL,
+    PCCS_PCK_CRL,
+    PCCS_TCB_INFO,
+    PCCS_QE_IDENTITY,
+    PCCS_ITEM_COUNT
+};
 
 // Quotes with the same plan share their collateral. It has no padding, so its bytes can be the key of a cache.
 struct pccs_plan {

@@ -9,7 +9,10 @@
 #define QUOTE_MRENCLAVE_BYTES 32
 #define QUOTE_SGX_REPORT_BYTES 384
 
-enum tee { TEE_SGX, TEE_TDX };
+enum tee {
+    TEE_SGX,
+    TEE_TDX
+};
 
 struct sgx_report {
     struct slice bytes;
@@ -20,6 +23,7 @@ struct sgx_report {
     uint16_t isv_prod_id;
     uint16_t isv_svn;
     struct slice report_data;
+    bool is_debug;
 };
 
 struct td_report {

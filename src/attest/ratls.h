@@ -32,8 +32,8 @@
 
 // Ours are under an arc derived from a GUID. Every leaf has the first two, and an app's leaf has all.
 #define OID_CLOISTER "1.2.840.113556.1.8000.2554.23817.40962.51331.19074.41190.7415023.9021553"
-#define OID_SETTINGS OID_CLOISTER ".1"      // the server's security settings, in JSON
-#define OID_OPERATOR_ID OID_CLOISTER ".2"   // 32 bytes
+#define OID_SETTINGS OID_CLOISTER ".1"     // the server's security settings, in JSON
+#define OID_OPERATOR_ID OID_CLOISTER ".2"  // 32 bytes
 #define OID_APP_NAME OID_CLOISTER ".3"
 #define OID_APP_OWNER_ID OID_CLOISTER ".4"  // 32 bytes
 #define OID_APP_SETTINGS OID_CLOISTER ".5"  // in JSON
