@@ -13,7 +13,7 @@ enum collateral_part {
     COLLATERAL_ROOT_CA_CRL,  // lists are DER, chains are PEM, and signatures are 64 bytes
     COLLATERAL_PCK_CRL,
     COLLATERAL_PCK_CRL_ISSUER_CHAIN,
-    COLLATERAL_TCB_INFO,
+    COLLATERAL_TCB_INFO,  // a document is followed by its signature and its chain, which verify.c relies on
     COLLATERAL_TCB_INFO_SIGNATURE,
     COLLATERAL_TCB_INFO_ISSUER_CHAIN,
     COLLATERAL_QE_IDENTITY,

@@ -41,7 +41,7 @@ static bool take_sgx_report(struct slice *in, struct sgx_report *out) {
     }
     *out = (struct sgx_report){
         .bytes = bytes,
-        .misc_select = (uint32_t)number(bytes, 16, 4),
+        .misc_select = field(bytes, 16, 4),
         .attributes = field(bytes, 48, 16),
         .mrenclave = field(bytes, 64, QUOTE_MRENCLAVE_BYTES),
         .mrsigner = field(bytes, 128, 32),

@@ -16,7 +16,7 @@ enum tee {
 
 struct sgx_report {
     struct slice bytes;
-    uint32_t misc_select;
+    struct slice misc_select;
     struct slice attributes;
     struct slice mrenclave;
     struct slice mrsigner;
