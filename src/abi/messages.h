@@ -53,6 +53,11 @@ enum abi_kind {
     ABI_PAGE_CHANGES,  // enclave: the payload is a struct abi_page_changes. The DONE of the last part comes once all
                        //   the parts are durable. If it reports a failure, none of them has been applied.
 
+    ABI_DATAGRAM,  // enclave: a request. The payload is a host name behind its u32 length, then a datagram for its UDP
+                   //   port a; b = milliseconds to wait. DONE's payload is the reply, and b = nanoseconds since
+                   //   sending.
+    ABI_NOTICE,    // enclave: the payload is a line for the operator's log, and holds nothing of a tenant's.
+
     ABI_KIND_COUNT,
 };
 
@@ -71,6 +76,10 @@ enum abi_setting {
     ABI_SETTING_EGRESS_ROOTS,        // DER certificates, back to back
     ABI_SETTING_EGRESS_DEADLINE_MS,  // number
     ABI_SETTING_CLIENT_TIMEOUT_MS,   // number: how long a client may take over a handshake or a request's head
+    ABI_SETTING_TIME_SERVERS,        // HOST[:PORT], each ended by LF
+    ABI_SETTING_TIME_ROOTS,          // DER certificates, back to back; none for the egress roots
+    ABI_SETTING_TIME_INTERVAL_MS,    // number
+    ABI_SETTING_RESET_CLOCK,         // any byte: start without the clock's floor
     ABI_SETTING_COUNT,
 };
 
@@ -108,6 +117,9 @@ enum abi_status {
 #define ABI_SEND_WINDOW (256 * KIB)
 #define ABI_WRITTEN_STEP (32 * KIB)
 #define ABI_LINGER_MS 10000
+
+// The host cuts a longer reply short.
+#define ABI_DATAGRAM_MAX_BYTES (4 * KIB)
 
 #define ABI_BLOB_NAME_BYTES 16
 

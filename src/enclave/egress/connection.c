@@ -1,6 +1,5 @@
 #include "enclave/egress/connection.h"
 
-#include "enclave/edge/request.h"
 #include "enclave/memory/heap.h"
 #include "enclave/net/roots.h"
 #include "enclave/task/task.h"
@@ -98,24 +97,10 @@ static result parse_roots(const struct trust *trust, struct charge *charge, X509
     return OK;
 }
 
-static result await_socket(struct socket *socket, struct err *err) {
-    while (!socket_is_connected(socket)) {
-        enum abi_status why = ABI_OK;
-        REQUIRE(!socket_has_ended(socket, &why), err, why == ABI_TIMED_OUT ? ERR_TIMEOUT : ERR_IO, "%s",
-                abi_status_text(why));
-        TRY(socket_wait(socket, NO_DEADLINE, err));
-    }
-    return OK;
-}
-
 static result set_checks(SSL *tls, const struct authority *authority, X509_STORE *own_roots, struct err *err) {
-    X509_VERIFY_PARAM *checks = SSL_get0_param(tls);
-    X509_VERIFY_PARAM_set_time(checks, (time_t)(clock_wall_ns() / NS_PER_S));
-    // An address is never sent as a server name (RFC 6066, 3).
-    bool is_set = authority->is_address ? X509_VERIFY_PARAM_set1_ip_asc(checks, authority->host)
-                                        : X509_VERIFY_PARAM_set1_host(checks, authority->host, 0) &&
-                                              SSL_set_tlsext_host_name(tls, authority->host);
-    if (!is_set || (own_roots && !SSL_set1_verify_cert_store(tls, own_roots))) {
+    X509_VERIFY_PARAM_set_time(SSL_get0_param(tls), (time_t)(clock_wall_ns() / NS_PER_S));
+    TRY(tls_expect_server(tls, authority, err));
+    if (own_roots && !SSL_set1_verify_cert_store(tls, own_roots)) {
         return crypto_failure(ERR_MEMORY, "cannot start TLS", err);
     }
     return OK;
@@ -177,7 +162,7 @@ result connection_open(struct connection *connection, const struct destination *
     TRY(charge_for(connection, 0, err));
     TRY(socket_connect(authority->host, authority->port, destination->may_be_private, lifetime_ns, &stream->socket,
                        err));
-    TRY(await_socket(stream->socket, err));
+    TRY(socket_await_connection(stream->socket, err));
 
     TRY(tls_new(context, stream->socket, &stream->tls, err));
     TRY(set_checks(stream->tls, authority, own_roots, err));

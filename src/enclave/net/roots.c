@@ -11,6 +11,7 @@ DEFINE_FREEP(X509_NAME, X509_NAME_free)
 
 // For each root, the u64 hash of its subject and then the prefixed certificate.
 static struct buf catalogue = {.limit = 4 * MIB};
+static X509_STORE *operator_store;
 
 // Takes one DER element. `whole` includes its header.
 static bool take_element(struct slice *in, struct slice *whole, struct slice *contents) {
@@ -88,9 +89,14 @@ result roots_of_operator(struct slice bundle, X509_STORE **out, struct err *err)
     }
     TRY(buf_finish(&catalogue, "the egress roots", err));
     X509_LOOKUP_METHOD *method = X509_LOOKUP_meth_new("operator's roots");
-    *out = X509_STORE_new();
+    *out = operator_store = X509_STORE_new();
     REQUIRE_MEMORY(method && *out && X509_LOOKUP_meth_set_get_by_subject(method, look_up) &&
                        X509_STORE_add_lookup(*out, method),
                    err);
     return OK;
+}
+
+X509_STORE *roots_operator_store(void) {
+    ASSERT(operator_store);
+    return operator_store;
 }

@@ -13,6 +13,8 @@ DEFINE_FREEP(X509_STORE, X509_STORE_free)
 // The operator's roots: DER certificates, back to back. They are copied, and each is parsed only when a chain first
 // leads to it, since a parsed system bundle takes megabytes. Call it once.
 RESULT roots_of_operator(struct slice bundle, X509_STORE **out, struct err *err);
+// Lends the store that roots_of_operator made.
+X509_STORE *roots_operator_store(void);
 
 // Parses one DER certificate into a store.
 RESULT roots_add(X509_STORE *store, struct slice der, struct err *err);

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/tree.h"
 #include "enclave/edge/edge.h"
+#include "enclave/edge/request.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/task/task.h"
 
@@ -288,4 +289,14 @@ bool sockets_resume_writers(void) {
 
 size_t sockets_count(bool outbound) {
     return counts[outbound];
+}
+
+result socket_await_connection(struct socket *socket, struct err *err) {
+    while (!socket_is_connected(socket)) {
+        enum abi_status why = ABI_OK;
+        REQUIRE(!socket_has_ended(socket, &why), err, why == ABI_TIMED_OUT ? ERR_TIMEOUT : ERR_IO, "%s",
+                abi_status_text(why));
+        TRY(socket_wait(socket, NO_DEADLINE, err));
+    }
+    return OK;
 }

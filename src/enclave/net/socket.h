@@ -1,4 +1,4 @@
-// A TCP connection that the host drives for us. Nothing here waits except socket_wait.
+// A TCP connection that the host drives for us. Nothing here waits except socket_wait and socket_await_connection.
 #pragma once
 
 #include "abi/messages.h"
@@ -27,6 +27,8 @@ void socket_abort(struct socket *socket, enum abi_status why);
 void socket_watch(struct socket *socket, void (*notify)(void *), void *context);
 // Sleeps until one of those happens. Fails as task_wait does.
 RESULT socket_wait(struct socket *socket, uint64_t deadline_ns, struct err *err);
+// Sleeps until an outbound socket is connected, or fails with the reason why it never will be.
+RESULT socket_await_connection(struct socket *socket, struct err *err);
 
 bool socket_is_connected(const struct socket *socket);
 bool socket_has_input(const struct socket *socket);

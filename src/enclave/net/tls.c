@@ -88,6 +88,15 @@ result tls_new(SSL_CTX *context, struct socket *socket, SSL **out, struct err *e
     return OK;
 }
 
+result tls_expect_server(SSL *tls, const struct authority *server, struct err *err) {
+    X509_VERIFY_PARAM *checks = SSL_get0_param(tls);
+    // An address is never sent as a server name (RFC 6066, 3).
+    bool is_set = server->is_address ? X509_VERIFY_PARAM_set1_ip_asc(checks, server->host)
+                                     : X509_VERIFY_PARAM_set1_host(checks, server->host, 0) &&
+                                           SSL_set_tlsext_host_name(tls, server->host);
+    return is_set ? OK : crypto_failure(ERR_MEMORY, "cannot start TLS", err);
+}
+
 static struct socket *socket_of(const SSL *tls) {
     return BIO_get_data(SSL_get_rbio(tls));
 }

@@ -1,9 +1,11 @@
-// TLS on a socket, by OpenSSL. Nothing here waits or takes steps: each call does a bounded piece of work, counts it with
-// task_spend, and says whether it got anywhere. Callers take a step between calls, and socket_wait when it did not.
+// TLS on a socket, by OpenSSL. Nothing here waits or takes steps: each call does a bounded piece of work, counts it
+// with task_spend, and says whether it got anywhere. Callers take a step between calls, and socket_wait when it did
+// not.
 #pragma once
 
 #include "base/buf.h"
 #include "enclave/net/socket.h"
+#include "wire/url.h"
 
 #include <openssl/ssl.h>
 
@@ -22,6 +24,8 @@ enum tls_progress {
 RESULT tls_context_new(const SSL_METHOD *method, SSL_CTX **out, struct err *err);
 // The socket must outlive it. Free it with SSL_free.
 RESULT tls_new(SSL_CTX *context, struct socket *socket, SSL **out, struct err *err);
+// For a client: asks for this host, and accepts only a certificate that names it.
+RESULT tls_expect_server(SSL *tls, const struct authority *server, struct err *err);
 
 // These fail with ERR_TLS if the peer breaks the protocol or is not trusted, with ERR_TIMEOUT if the host's deadline
 // ended the stream, and with ERR_CLOSED if it ended otherwise without close_notify.
