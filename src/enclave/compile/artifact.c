@@ -1,5 +1,6 @@
 #include "enclave/compile/artifact.h"
 
+#include "enclave/compile/job.h"
 #include "enclave/component/flatten.h"
 #include "enclave/engine/engine.h"
 #include "enclave/memory/arena.h"
@@ -22,6 +23,7 @@ static result write_part(struct blob_writer *writer, struct slice part, struct e
 result artifact_build(struct slice wasm, struct blob_writer *writer, struct err *err) {
     DEFER(flattened_free) struct flattened flattened = {0};
     TRY(component_flatten(wasm, &flattened, err));
+    TRY(blob_writer_bind(writer, job_code_secret(), err));
     TRY(write_part(writer, buf_slice(&flattened.plan), err));
     for (size_t i = 0; i < flattened.module_count; i++) {
         DEFER(buf_free) struct buf code = buf_with_limit(MODULE_CODE_MAX_BYTES);
@@ -68,6 +70,7 @@ result artifact_load(const struct blob_ref *artifact, const struct host_imports 
     DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
     DEFER(component_freep) struct component *component = NULL;
     TRY(blob_reader_new(artifact, &reader, err));
+    TRY(blob_reader_bind(reader, job_code_secret(), err));
     TRY(load_plan(reader, imports, account, &component, err));
     for (size_t i = 0; with_code && i < component_module_count(component); i++) {
         TRY(load_module(reader, component, i, account, err));

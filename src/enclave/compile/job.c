@@ -11,15 +11,24 @@
 _Static_assert(sizeof(struct job_binding) == 16 + 4 + 32 + 32, "a binding has no padding, so it is compared as bytes");
 
 static struct key channel_key;
+static struct key code_secret;
 static struct digest engine;
 
 result job_channel_init(const struct key *sealing_key, const char *engine_fingerprint, struct err *err) {
     TRY(crypto_hash(slice_from_text(engine_fingerprint), &engine, err));
+    struct key name;
+    TRY(key_derive(sealing_key, "engine's name", SLICE_OF(engine), &name, err));
+    memcpy(engine.bytes, name.bytes, sizeof engine.bytes);
+    TRY(key_derive(sealing_key, "compiled code", SLICE_OF(engine), &code_secret, err));
     return key_derive(sealing_key, "compile channel", (struct slice){0}, &channel_key, err);
 }
 
 const struct digest *job_engine(void) {
     return &engine;
+}
+
+const struct key *job_code_secret(void) {
+    return &code_secret;
 }
 
 struct job job_new(enum job_kind kind, const struct blob_ref *input, const struct digest *input_hash) {

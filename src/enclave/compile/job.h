@@ -33,8 +33,11 @@ struct outcome {
 // Takes the key of both directions, and the engine's fingerprint.
 RESULT job_channel_init(const struct key *sealing_key, const char *engine_fingerprint, struct err *err);
 
-// The hash of the fingerprint. Code that was compiled under another must not be loaded.
+// Names the fingerprint together with the sealing key. Code that was compiled under another cannot be loaded.
 const struct digest *job_engine(void);
+// What compiled code is bound to. The host and a store's owner together can forge any reference in that store, and
+// without this secret they could name native code of their own.
+const struct key *job_code_secret(void);
 
 // A job for this engine, with a new name for its output.
 struct job job_new(enum job_kind kind, const struct blob_ref *input, const struct digest *input_hash);

@@ -82,6 +82,14 @@ static result transfer_init(struct transfer *transfer, size_t chunk_bytes, struc
     return cipher_init(&transfer->cipher, &transfer->ref.key, err);
 }
 
+static result transfer_bind(struct transfer *transfer, const struct key *secret, struct err *err) {
+    ASSERT(!transfer->sent);
+    DEFER(key_wipe) struct key key = {0};
+    TRY(key_derive(secret, "blob", SLICE_OF(transfer->ref.key), &key, err));
+    cipher_free(&transfer->cipher);
+    return cipher_init(&transfer->cipher, &key, err);
+}
+
 static void transfer_free(struct transfer *transfer) {
     for (size_t i = 0; i < IN_FLIGHT_MAX; i++) {
         request_freep(&transfer->requests[i]);
@@ -120,6 +128,10 @@ result blob_writer_new(struct blob_name name, struct blob_writer **out, struct e
 void blob_writer_free(struct blob_writer *writer) {
     transfer_free(&writer->transfer);
     free(writer);
+}
+
+result blob_writer_bind(struct blob_writer *writer, const struct key *secret, struct err *err) {
+    return transfer_bind(&writer->transfer, secret, err);
 }
 
 // A writer may next wait on a slow client, so it keeps slots over that wait only while they are plentiful.
@@ -192,6 +204,10 @@ result blob_reader_new(const struct blob_ref *ref, struct blob_reader **out, str
 void blob_reader_free(struct blob_reader *reader) {
     transfer_free(&reader->transfer);
     free(reader);
+}
+
+result blob_reader_bind(struct blob_reader *reader, const struct key *secret, struct err *err) {
+    return transfer_bind(&reader->transfer, secret, err);
 }
 
 // 0 past the end.

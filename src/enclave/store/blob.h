@@ -47,6 +47,8 @@ struct blob_writer;
 RESULT blob_writer_new(struct blob_name name, struct blob_writer **out, struct err *err);
 void blob_writer_free(struct blob_writer *writer);
 DEFINE_FREEP(struct blob_writer, blob_writer_free)
+// Before the first write: mixes `secret` into the key, so that the reference alone can neither read nor forge the blob.
+RESULT blob_writer_bind(struct blob_writer *writer, const struct key *secret, struct err *err);
 RESULT blob_write(struct blob_writer *writer, struct slice bytes, struct err *err);
 // Waits until the host has taken every chunk.
 RESULT blob_writer_finish(struct blob_writer *writer, struct blob_ref *out, struct err *err);
@@ -58,5 +60,7 @@ struct blob_reader;
 RESULT blob_reader_new(const struct blob_ref *ref, struct blob_reader **out, struct err *err);
 void blob_reader_free(struct blob_reader *reader);
 DEFINE_FREEP(struct blob_reader, blob_reader_free)
+// Before the first read of a blob whose writer was bound.
+RESULT blob_reader_bind(struct blob_reader *reader, const struct key *secret, struct err *err);
 // Reads exactly `len` bytes. No byte reaches `out` before its chunk's tag is checked.
 RESULT blob_read(struct blob_reader *reader, void *out, size_t len, struct err *err);
