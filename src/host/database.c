@@ -10,6 +10,8 @@
 #define BUSY_TIMEOUT_MS 5000
 // Free pages up to this many are left for the next writes.
 #define SPARE_PAGES_MAX 256
+// Rows up to this size can share one of SQLite's pages.
+#define SMALL_ROW_MAX_BYTES (2 * KIB)
 #define SQL_NUMBER(number) #number
 #define SQL_CONSTANT(name) SQL_NUMBER(name)
 
@@ -31,6 +33,7 @@ enum statement {
     SQL_FORGET_BLOB = ABI_CHANGE_FORGET_BLOB,
     SQL_DROP_SPACE = ABI_CHANGE_DROP_SPACE,
     SQL_DROP_SPACES_BLOBS,
+    SQL_DROP_LARGER_PAGE,
     SQL_BEGIN,
     SQL_COMMIT,
     SQL_READ_PAGE,
@@ -48,6 +51,7 @@ static const char *const texts[SQL_COUNT] = {
     [SQL_FORGET_BLOB] = "DELETE FROM blobs WHERE name = ?3",
     [SQL_DROP_SPACE] = "DELETE FROM pages WHERE space = ?2",
     [SQL_DROP_SPACES_BLOBS] = "DELETE FROM blobs WHERE space = ?2",
+    [SQL_DROP_LARGER_PAGE] = "DELETE FROM pages WHERE space = ?1 AND page = ?2 AND length(bytes) > length(?3)",
     [SQL_BEGIN] = "BEGIN",
     [SQL_COMMIT] = "COMMIT",
     [SQL_READ_PAGE] = "SELECT bytes FROM pages WHERE space = ?1 AND page = ?2",
@@ -111,7 +115,8 @@ void database_close(struct database *database) {
 }
 
 static enum abi_status report(const struct database *database, int code) {
-    int cause = sqlite3_system_errno(database->connection);
+    // sqlite3_system_errno misses a write that fails during a commit.
+    int cause = errno;
     log_line("the store failed: %s", sqlite3_errmsg(database->connection));
     bool is_full =
         code == SQLITE_FULL || (code == SQLITE_IOERR && (cause == EFBIG || cause == EDQUOT || cause == ENOSPC));
@@ -132,6 +137,7 @@ static enum abi_status run(const struct database *database, enum statement which
     sqlite3_bind_int64(statement, 1, (int64_t)arguments.space);
     sqlite3_bind_int64(statement, 2, (int64_t)arguments.id);
     sqlite3_bind_blob(statement, 3, arguments.bytes.data, (int)arguments.bytes.len, SQLITE_STATIC);
+    errno = 0;
     int code = sqlite3_step(statement);
     for (; code == SQLITE_ROW && rows; code = sqlite3_step(statement)) {
         const void *bytes = sqlite3_column_blob(statement, 0);
@@ -188,7 +194,10 @@ enum abi_status database_apply(struct database *database, uint64_t space, const 
         return ABI_FAILED;
     }
     struct arguments arguments = {space, change->id, bytes};
-    enum abi_status status = run(database, (enum statement)change->kind, arguments, NULL);
+    // SQLite packs its pages when a row is deleted, but leaves a gap when one shrinks.
+    bool may_shrink = change->kind == ABI_CHANGE_PUT_PAGE && bytes.len <= SMALL_ROW_MAX_BYTES;
+    enum abi_status status = may_shrink ? run(database, SQL_DROP_LARGER_PAGE, arguments, NULL) : ABI_OK;
+    status = status == ABI_OK ? run(database, (enum statement)change->kind, arguments, NULL) : status;
     return status == ABI_OK && change->kind == ABI_CHANGE_DROP_SPACE
                ? run(database, SQL_DROP_SPACES_BLOBS, arguments, NULL)
                : status;

@@ -1,10 +1,12 @@
 """Fixtures of the end-to-end tests. docs/testing.md describes them."""
 
 import contextlib
+import shutil
 
 import pytest
 
 from harness.certificates import Authority
+from harness.deployment import Site
 from harness.dns import Dns
 from harness.relay import Relay
 from harness.server import Server
@@ -77,3 +79,25 @@ def relayed(running_server, tmp_path_factory):
     """relayed(**options) gives a server, and the relay that stands between its host and its enclaves."""
     with Relay(tmp_path_factory.mktemp("relay")) as relay, contextlib.ExitStack() as servers:
         yield lambda **options: (servers.enter_context(running_server(enclave_path=relay.program, **options)), relay)
+
+
+@pytest.fixture(scope="session")
+def prepared_site(running_server):
+    with running_server() as started:
+        tenant = started.add_tenant("other")
+        started.deploy("hello")
+        started.deploy("keeper")
+        started.deploy("theirs", "keeper", tenant)
+    return started.data, tenant
+
+
+@pytest.fixture
+def site(prepared_site, running_server, tmp_path):
+    """A data folder in which the operator has `hello` and `keeper`, and the tenant `other` a keeper named `theirs`."""
+    data, tenant = prepared_site
+    with contextlib.ExitStack() as servers:
+
+        def run(**options):
+            return servers.enter_context(running_server(may_exit=True, **options))
+
+        yield Site(shutil.copytree(data, tmp_path / "data"), tenant, run)
