@@ -52,8 +52,9 @@ static void place_datetime(struct place place, uint64_t time_ns) {
 }
 
 static RESULT wall_now(const struct host_call *call, struct err *err) {
-    (void)err;
-    place_datetime(call->result, last_tick(clock_wall_ns()));
+    uint64_t wall_ns = 0;
+    TRY(clock_read_durably(&wall_ns, err));
+    place_datetime(call->result, last_tick(wall_ns));
     return OK;
 }
 
@@ -65,5 +66,6 @@ static RESULT wall_resolution(const struct host_call *call, struct err *err) {
 
 const struct host_interface wasi_clocks_wall_clock = {
     "wasi:clocks/wall-clock@0.2.0",
-    WASI_FUNCTIONS({"now", "() -> " DATETIME, wall_now}, {"resolution", "() -> " DATETIME, wall_resolution}),
+    WASI_FUNCTIONS({"now", "() -> " DATETIME, wall_now, .may_wait = true},
+                   {"resolution", "() -> " DATETIME, wall_resolution}),
 };
