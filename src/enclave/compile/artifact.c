@@ -6,6 +6,7 @@
 #include "enclave/memory/arena.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
+#include "enclave/task/wipe.h"
 
 #define MODULE_CODE_MAX_BYTES GIB
 // Wasmtime's records of a module, which grow with it, and the rounding of each part to pages.
@@ -58,6 +59,7 @@ static result load_module(struct blob_reader *reader, struct component *componen
     uint64_t len = 0;
     TRY(blob_read(reader, &len, sizeof len, err));
     DEFER(run_free) void *run = NULL;
+    wipe_to_make_room(len);
     TRY(arena_alloc(account, len, &run, err));
     TRY(blob_read(reader, run, len, err));
     TRY(component_load_module(component, index, TAKE(run), len, err));

@@ -70,10 +70,20 @@ static uint8_t *measure_memory(void *data, size_t *size, size_t *capacity) {
     return memory->run;
 }
 
+// Wipes a step of freed memory if the run that this growth may take is not free yet.
+static bool has_to_wipe_first(const struct sandbox *sandbox, size_t current_bytes, size_t desired_bytes) {
+    if (current_bytes &&
+        (sandbox->last_measured->new_run || desired_bytes <= arena_size_of(sandbox->last_measured->run))) {
+        return false;
+    }
+    size_t wanted = current_bytes ? 2 * current_bytes : sandbox->limits.memory_hint_bytes;
+    return arena_wipe_step_towards(max_u64(desired_bytes + SLACK_MAX_BYTES, wanted));
+}
+
 static enum cloister_verdict on_memory_growing(size_t current_bytes, size_t desired_bytes) {
     struct sandbox *sandbox = sandbox_running();
     // Growing costs the guest little fuel, whether it succeeds or not.
-    if (task_spend(GROWTH_COST_NS)) {
+    if (task_spend(GROWTH_COST_NS) || has_to_wipe_first(sandbox, current_bytes, desired_bytes)) {
         return CLOISTER_ASK_AGAIN;
     }
     // Wasmtime does not say which memory grows, but it has just asked that one for its size.

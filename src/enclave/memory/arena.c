@@ -31,6 +31,7 @@ struct page {
 struct dirty_run {
     struct dirty_run *next;
     size_t dirty_bytes;
+    uint64_t freer;
 };
 
 static struct {
@@ -41,6 +42,7 @@ static struct {
     struct page_map reserve;
     struct arena_usage usage;
     struct dirty_run *dirty;
+    uint64_t freer;
     struct arena_cache *caches;
     size_t headroom_page;
     bool defers_wiping;
@@ -209,7 +211,7 @@ void arena_free(void *run, size_t dirty_bytes) {
         wipe_and_release(run, dirty_bytes);
         return;
     }
-    *(struct dirty_run *)run = (struct dirty_run){arena.dirty, dirty_bytes};
+    *(struct dirty_run *)run = (struct dirty_run){arena.dirty, dirty_bytes, arena.freer};
     arena.dirty = run;
 }
 
@@ -217,20 +219,40 @@ void arena_defer_wiping(void) {
     arena.defers_wiping = true;
 }
 
-size_t arena_wipe_step(void) {
-    struct dirty_run *run = arena.dirty;
+static size_t wipe_step(struct dirty_run **link) {
+    struct dirty_run *run = *link;
     if (!run) {
         return 0;
     }
     if (run->dirty_bytes < 2 * WIPE_STEP_BYTES) {
         size_t rest = run->dirty_bytes;
-        arena.dirty = run->next;
+        *link = run->next;
         wipe_and_release(run, rest);
         return rest;
     }
     run->dirty_bytes -= WIPE_STEP_BYTES;
     explicit_bzero((uint8_t *)run + run->dirty_bytes, WIPE_STEP_BYTES);
     return WIPE_STEP_BYTES;
+}
+
+size_t arena_wipe_step(void) {
+    return wipe_step(&arena.dirty);
+}
+
+void arena_set_freer(uint64_t task_number) {
+    arena.freer = task_number;
+}
+
+size_t arena_wipe_own_step(void) {
+    struct dirty_run **link = &arena.dirty;
+    while (*link && (*link)->freer != arena.freer) {
+        link = &(*link)->next;
+    }
+    return wipe_step(link);
+}
+
+size_t arena_wipe_step_towards(size_t bytes) {
+    return arena.dirty && page_map_find(&arena.map, pages_for(bytes)) == PAGE_MAP_NONE ? arena_wipe_step() : 0;
 }
 
 size_t arena_size_of(const void *run) {

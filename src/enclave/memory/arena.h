@@ -32,6 +32,12 @@ void arena_disown(struct account *account);
 void arena_defer_wiping(void);
 // Wipes the next step of the queue, and returns its size: 0 when the queue is empty. See task/wipe.h.
 size_t arena_wipe_step(void);
+// The scheduler names the running task, by a number that is never used again, or 0 for none.
+void arena_set_freer(uint64_t task_number);
+// Like arena_wipe_step, but only for runs that the running task freed.
+size_t arena_wipe_own_step(void);
+// Like arena_wipe_step, but only while no run of `bytes` is free. Allocating would do all that wiping at once.
+size_t arena_wipe_step_towards(size_t bytes);
 
 // Something that holds memory which it can do without.
 struct arena_cache {

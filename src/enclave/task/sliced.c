@@ -3,6 +3,7 @@
 #include "enclave/memory/heap.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/task/task.h"
+#include "enclave/task/wipe.h"
 
 #include <string.h>
 
@@ -22,6 +23,7 @@ result sliced_reserve(struct buf *buf, size_t extra, const char *what, struct er
     }
     size_t capacity = buf_capacity_for(buf, extra);
     if (capacity > HEAP_SMALL_MAX_BYTES) {
+        wipe_to_make_room(capacity);
         TRY_CTX(account_check(heap_account(), capacity, err), err, "not enough memory for %s", what);
     }
     // realloc would copy the contents in one step.

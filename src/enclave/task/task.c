@@ -1,5 +1,6 @@
 #include "enclave/task/task.h"
 
+#include "enclave/memory/arena.h"
 #include "enclave/memory/heap.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/memory/stack.h"
@@ -28,6 +29,7 @@ struct task {
     void *saved;
     void (*run)(void *);
     void *argument;
+    uint64_t number;
     struct account *account;
     uint64_t deadline_ns;
     // How much estimated work makes one slice. Estimates can be far too low (fuel says nothing of cache misses), so
@@ -50,6 +52,7 @@ static struct {
     void *saved;
     struct stall longest;
     size_t task_count;
+    uint64_t last_number;
 } scheduler;
 
 static void wake(struct task *task) {
@@ -83,6 +86,7 @@ result task_spawn(struct share *share, void (*run)(void *), void *argument, stru
     *task = (struct task){.timer.fire = on_timer,
                           .run = run,
                           .argument = argument,
+                          .number = ++scheduler.last_number,
                           .account = ledger_system(),
                           .deadline_ns = NO_DEADLINE,
                           .allowance_ns = TASK_SLICE_NS};
@@ -119,7 +123,9 @@ static void resume(struct task *task) {
     }
     scheduler.current = task;
     heap_set_account(task->account);
+    arena_set_freer(task->number);
     task_switch(&scheduler.saved, task->saved);
+    arena_set_freer(0);
     heap_set_account(NULL);
     scheduler.current = NULL;
     stack_check(task->stack);

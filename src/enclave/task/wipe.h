@@ -1,6 +1,10 @@
-// Runs the arena's queue of large freed runs.
+// Runs the arena's queue of large freed runs, in steps, on the current task's time.
 #pragma once
 
-// Wipes all that is queued, in steps, on the current task's time. Call it after freeing something large, so that
-// whoever used the memory pays for wiping it. Whatever nobody wipes, the loop does, a slice at a time.
+#include "base/defs.h"
+
+// Wipes what this task has freed, and nobody else's. Call it after freeing something large, so that whoever used the
+// memory pays for wiping it. Whatever nobody wipes, the loop does, a slice at a time.
 void wipe_freed_memory(void);
+// Wipes anybody's runs until one of `bytes` is free or none is queued. Call it just before a large allocation.
+void wipe_to_make_room(size_t bytes);

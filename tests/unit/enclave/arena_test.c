@@ -150,6 +150,37 @@ TEST(arena_wipes_a_large_run_in_steps_after_refunding_it) {
     assert_int_equal(arena_usage().used_bytes, idle_bytes);
 }
 
+TEST(arena_leaves_each_task_to_wipe_only_what_it_freed) {
+    arena_defer_wiping();
+    void *runs[2];
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        runs[i] = memset(arena_alloc_plain(&owner, MIB), 0xAA, MIB);
+        arena_set_freer(i + 1);
+        arena_free(runs[i], SIZE_MAX);
+    }
+    arena_set_freer(1);
+    while (arena_wipe_own_step()) {
+    }
+    assert_true(is_filled_with(runs[0], MIB, 0));
+    assert_true(is_filled_with((uint8_t *)runs[1] + MIB / 2, MIB / 2, 0xAA));
+    arena_set_freer(0);
+    empty_cache();
+}
+
+TEST(arena_wipes_towards_a_run_only_until_one_is_free) {
+    arena_defer_wiping();
+    void *runs[] = {arena_alloc_plain(&owner, MIB), arena_alloc_plain(&owner, MIB)};
+    DEFER(free_all_pages) void *pages = take_all_pages(&owner);
+    arena_free(runs[0], SIZE_MAX);
+    arena_free(runs[1], SIZE_MAX);
+    size_t wiped = 0;
+    for (size_t step; (step = arena_wipe_step_towards(MIB));) {
+        wiped += step;
+    }
+    assert_int_equal(wiped, MIB);
+    empty_cache();
+}
+
 TEST(arena_hands_out_only_zeroed_runs_that_do_not_overlap) {
     arena_defer_wiping();
     void *runs[40] = {0};
