@@ -150,9 +150,9 @@ def test_four_times_the_budget_offered_at_once_is_served_or_refused(server):
     with ThreadPoolExecutor(len(requests)) as pool:
         replies = pool.map(server.exchange, requests)
         assert_serving(server)
-        statuses = [reply.status for reply in replies]
-    assert 200 in statuses
-    assert set(statuses) <= {200, 503}
+        replies = list(replies)
+    assert any(reply.status == 200 for reply in replies)
+    assert [reply for reply in replies if reply.status not in (200, 503)] == []
 
 
 def test_an_argument_that_can_never_fit_is_refused(server):

@@ -49,6 +49,18 @@ def test_a_stalled_dns_server_holds_only_those_who_ask_it(server, upstream, dns)
     assert all(call.is_pending() for call in calls)
 
 
+def test_calls_that_fill_their_tenants_memory_can_all_still_finish(start_server, upstream):
+    server, gate = start_server(memory="40M"), upstream.gate()
+    server.deploy("fetcher")
+    route = upstream.route(gate, http.response(b"x" * 20_000))
+    calls = []
+    while not server.metrics()["calls"]["queued"]:
+        calls.append(server.start_call("fetcher", "get", url=route.url))
+        wait_until(lambda: len(route.requests) + server.metrics()["calls"]["queued"] == len(calls), "the call waits")
+    gate.open()
+    assert statuses_fetched(calls) == [200] * len(calls)
+
+
 @pytest.mark.parametrize(("memory", "count"), [("40M", 64), ("512M", 1000)])
 def test_waiting_calls_are_limited_by_memory_alone(start_server, upstream, memory, count):
     server, gate = start_server(memory=memory), upstream.gate()

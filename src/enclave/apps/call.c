@@ -1,10 +1,13 @@
 #include "enclave/apps/call.h"
 
 #include "enclave/apps/refresh.h"
+#include "enclave/engine/sandbox.h"
 #include "enclave/guest/call.h"
 #include "enclave/task/wipe.h"
 
 #define WASM_PAGE_BYTES (64 * KIB)
+// Calls that run need a little more on their way: a connection, a response, a second fiber to receive it.
+#define ROOM_TO_FINISH_BYTES (512 * KIB)
 
 static struct call_counts counts;
 
@@ -15,7 +18,10 @@ static size_t likely_memory_bytes(const struct call *call, const struct release 
     if (call->argument_bytes > WASM_PAGE_BYTES / 2) {
         with_arguments += round_up(call->argument_bytes + WASM_PAGE_BYTES, WASM_PAGE_BYTES);
     }
-    return max_u64(with_arguments, min_u64(release->recent_peaks[0], release->recent_peaks[1]));
+    size_t likely = max_u64(with_arguments, min_u64(release->recent_peaks[0], release->recent_peaks[1]));
+    size_t with_slack = likely + sandbox_slack_bytes(likely) / WASM_PAGE_BYTES * WASM_PAGE_BYTES;
+    bool has_room = with_slack + release->needs.guest_bytes <= account_ceiling(&call->guest);
+    return likely > release->needs.memory_bytes && has_room ? with_slack : likely;
 }
 
 static bool prepay(struct account *account, size_t bytes) {
@@ -29,7 +35,12 @@ static bool reserve_guest(struct call *call, const struct release *release) {
     // What is only likely is worth waiting for only if the end of another call can bring it.
     bool is_worth_waiting = call->app->tenant->running_calls && likely <= account_ceiling(&call->guest);
     return prepay(&call->runtime, needs->runtime_bytes) &&
-           (prepay(&call->guest, likely) || (!is_worth_waiting && prepay(&call->guest, needs->guest_bytes)));
+           ((prepay(&call->guest, likely) && arena_could_fit(likely)) ||
+            (!is_worth_waiting && prepay(&call->guest, needs->guest_bytes)));
+}
+
+static bool leaves_room_to_finish(const struct app *app) {
+    return !app->running_calls || account_headroom(&app->account) >= ROOM_TO_FINISH_BYTES;
 }
 
 static void unreserve(struct call *call) {
@@ -51,7 +62,7 @@ static bool try_to_admit(void *context) {
     }
     struct err refusal;
     if (failed(charge_begin(&call->request, &app->account, request_cost_bytes(), &refusal)) ||
-        !(call->needs_no_guest || reserve_guest(call, release))) {
+        !(call->needs_no_guest || (reserve_guest(call, release) && leaves_room_to_finish(app)))) {
         unreserve(call);
         charge_end(&call->request);
         code_unpin(&release->code);

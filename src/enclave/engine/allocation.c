@@ -11,9 +11,6 @@
 
 // Beyond what is prepaid, room to grow into takes this fraction at most of what is left: other calls need that too.
 #define SPARE_FRACTION 4
-// A move needs room for two copies. So each takes some slack, and a few more pages do not depend on finding that again.
-#define SLACK_FRACTION 16
-#define SLACK_MAX_BYTES (256 * KIB)
 #define GROWTH_COST_NS 500
 
 struct linear_memory {
@@ -32,15 +29,25 @@ result allocation_probe(size_t bytes, struct err *err) {
     return OK;
 }
 
-// Takes `needed` bytes, and as many more towards `wanted` as have been prepaid or can be spared.
-static result take_run(struct sandbox *sandbox, size_t needed, size_t wanted, uint8_t **out) {
+static size_t with_slack(const struct sandbox *sandbox, size_t size) {
+    size_t ceiling = account_ceiling(sandbox->limits.guest_account) / ARENA_PAGE_BYTES * ARENA_PAGE_BYTES;
+    return max_u64(size, min_u64(size + sandbox_slack_bytes(size), ceiling));
+}
+
+// Takes `needed` bytes for a memory of `size`, and as many more towards `wanted` as have been prepaid or can be spared.
+static result take_run(struct sandbox *sandbox, size_t size, size_t needed, size_t wanted, uint8_t **out) {
     struct account *account = sandbox->limits.guest_account;
     size_t headroom = account_headroom(account);
     size_t prepaid = account->prepaid - min_u64(account->used, account->prepaid);
     size_t roomy = min_u64(wanted, max_u64(prepaid, needed + (headroom - min_u64(needed, headroom)) / SPARE_FRACTION));
-    void *run = roomy > needed ? arena_alloc_plain(account, roomy) : NULL;
+    void *run = NULL;
+    struct err unheard;
+    // Caches give way to what has been prepaid, but not to what is merely spare.
+    if (roomy > needed && (roomy > prepaid || failed(arena_alloc(account, roomy, &run, &unheard)))) {
+        run = arena_alloc_plain(account, roomy);
+    }
     if (!run && failed(arena_alloc(account, needed, &run, &sandbox->refusal))) {
-        sandbox->crowded_out_bytes = needed <= account_ceiling(account) ? needed : 0;
+        sandbox->crowded_out_bytes = size <= account_ceiling(account) ? size : 0;
         return (result){sandbox->refusal.code};
     }
     *out = run;
@@ -49,14 +56,13 @@ static result take_run(struct sandbox *sandbox, size_t needed, size_t wanted, ui
 
 // Makes sure that `run` or else `new_run` holds `size` bytes.
 static result make_room(struct linear_memory *memory, size_t size) {
-    if (memory->new_run || arena_extend(memory->run, size)) {
+    size_t needed = with_slack(memory->sandbox, size);
+    if (memory->new_run || size <= arena_size_of(memory->run) || arena_extend(memory->run, needed)) {
         return OK;
     }
     // The app's limit is on its memory's size. The second copy, which lasts only for the move, is charged to all.
     arena_transfer(memory->run, ledger_tenants());
-    size_t ceiling = account_ceiling(memory->sandbox->limits.guest_account) / ARENA_PAGE_BYTES * ARENA_PAGE_BYTES;
-    size_t needed = max_u64(size, min_u64(size + min_u64(size / SLACK_FRACTION, SLACK_MAX_BYTES), ceiling));
-    result outcome = take_run(memory->sandbox, needed, 2 * memory->size, &memory->new_run);
+    result outcome = take_run(memory->sandbox, size, needed, 2 * memory->size, &memory->new_run);
     if (failed(outcome)) {
         arena_transfer(memory->run, memory->sandbox->limits.guest_account);
     }
@@ -77,7 +83,7 @@ static bool has_to_wipe_first(const struct sandbox *sandbox, size_t current_byte
         return false;
     }
     size_t wanted = current_bytes ? 2 * current_bytes : sandbox->limits.memory_hint_bytes;
-    return arena_wipe_step_towards(max_u64(desired_bytes + SLACK_MAX_BYTES, wanted));
+    return arena_wipe_step_towards(max_u64(desired_bytes + sandbox_slack_bytes(desired_bytes), wanted));
 }
 
 static enum cloister_verdict on_memory_growing(size_t current_bytes, size_t desired_bytes) {
@@ -145,7 +151,7 @@ static wasmtime_error_t *new_memory(void *data, const wasm_memorytype_t *type, s
     struct sandbox *sandbox = sandbox_running();
     size_t wanted = sandbox->memory_bytes ? 0 : min_u64(sandbox->limits.memory_hint_bytes, maximum);
     struct linear_memory *memory = new_record(sandbox, sizeof *memory);
-    if (!memory || failed(take_run(sandbox, minimum, wanted, &memory->run))) {
+    if (!memory || failed(take_run(sandbox, minimum, minimum, wanted, &memory->run))) {
         free(memory);
         return wasmtime_error_new("refused");
     }

@@ -11,6 +11,12 @@
 #define SANDBOX_FUEL_PER_STEP 100000
 #define TABLE_ELEMENT_BYTES 8
 
+// Moving a linear memory needs room for two copies. So one that has grown is given some slack, and a few more pages do
+// not depend on finding that room.
+static inline size_t sandbox_slack_bytes(size_t memory_bytes) {
+    return min_u64(memory_bytes / 16, 256 * KIB);
+}
+
 struct linear_memory;
 
 // As in struct instance_limits.

@@ -80,7 +80,9 @@ static void start(void) {
     arena.reserve.words = arena.map.words + map_words;
     arena.reserve.page_count = RESERVE_BYTES / ARENA_PAGE_BYTES;
     arena.usage = (struct arena_usage){.budget_bytes = budget, .used_bytes = STATIC_BYTES + tables_bytes};
-    ledger_tenants()->limit = usable_bytes - max_u64(SYSTEM_MIN_BYTES, budget / 16);
+    size_t system_bytes = max_u64(SYSTEM_MIN_BYTES, budget / 16);
+    arena.map.large_floor = system_bytes / ARENA_PAGE_BYTES;
+    ledger_tenants()->limit = usable_bytes - system_bytes;
 }
 
 static size_t pages_for(size_t bytes) {
@@ -149,15 +151,34 @@ static bool shrink_a_cache(size_t pages_needed) {
     return false;
 }
 
+bool arena_could_fit(size_t bytes) {
+    size_t count = pages_for(bytes);
+    if (count < PAGE_MAP_LARGE_RUN || page_map_find(&arena.map, count) != PAGE_MAP_NONE) {
+        return true;
+    }
+    size_t gap_start = arena.map.large_floor;
+    for (size_t i = page_map_next_taken(&arena.map, 0);; i = page_map_next_taken(&arena.map, i)) {
+        if (i >= gap_start + count || i == arena.map.page_count) {
+            return i >= gap_start + count;
+        }
+        const struct page *run = &arena.pages[i];
+        i += run->count;
+        gap_start = run->account && run->account != ledger_system() ? max_u64(i, gap_start) : gap_start;
+    }
+}
+
 result arena_alloc(struct account *account, size_t bytes, void **out, struct err *err) {
     start();
     size_t count = pages_for(bytes);
     REQUIRE(count <= arena.map.page_count, err, ERR_MEMORY, "%zu bytes are more than the memory budget of %zu allows",
             bytes, arena.usage.budget_bytes);
     TRY(account_check(account, count * ARENA_PAGE_BYTES, err));
-    do {
-        *out = take(account, count);
-    } while (!*out && shrink_a_cache(count));
+    *out = NULL;
+    if (arena_could_fit(bytes)) {
+        do {
+            *out = take(account, count);
+        } while (!*out && shrink_a_cache(count));
+    }
     REQUIRE(*out, err, ERR_MEMORY, "the memory budget (%zu bytes, %zu in use) has no free run of %zu bytes",
             arena.usage.budget_bytes, arena.usage.used_bytes, bytes);
     return OK;
@@ -179,6 +200,9 @@ bool arena_extend(void *run, size_t bytes) {
     struct page *page = run_at(run);
     if (pages_for(bytes) <= page->count) {
         return true;
+    }
+    if (pages_for(bytes) >= PAGE_MAP_LARGE_RUN && index_of(run) < arena.map.large_floor) {
+        return false;
     }
     size_t end = index_of(run) + page->count;
     size_t more = pages_for(bytes) - page->count;

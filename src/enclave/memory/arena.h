@@ -18,7 +18,9 @@ RESULT arena_alloc(struct account *account, size_t bytes, void **out, struct err
 void *arena_alloc_plain(struct account *account, size_t bytes);
 // For Wasmtime, which cannot survive a refusal: ignores limits and draws on the reserve. NULL if that is empty too.
 void *arena_alloc_reserved(struct account *account, size_t bytes);
-// Lengthens a run where it lies. False, with nothing changed, if the pages after it are taken or the account refuses.
+// False if tenants' runs lie so that no wiping or shrinking of caches could free a run of this size.
+bool arena_could_fit(size_t bytes);
+// Lengthens a run where it lies. False, with nothing changed, if there is no room there or the account refuses.
 MUST_USE bool arena_extend(void *run, size_t bytes);
 // Refunds the account at once. Only the first `dirty_bytes` are wiped, so pass SIZE_MAX unless the rest is untouched.
 void arena_free(void *run, size_t dirty_bytes);

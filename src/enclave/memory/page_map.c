@@ -44,7 +44,7 @@ size_t page_map_find_from(const struct page_map *map, size_t from, size_t count)
 static size_t find_highest(const struct page_map *map, size_t count) {
     for (size_t below = map->page_count;;) {
         size_t end = scan_down(map, 0, below, false);
-        if (end < count) {
+        if (end < map->large_floor + count) {
             return PAGE_MAP_NONE;
         }
         below = scan_down(map, end - count, end, true);
@@ -55,11 +55,18 @@ static size_t find_highest(const struct page_map *map, size_t count) {
 }
 
 size_t page_map_find(struct page_map *map, size_t count) {
-    if (count > PAGE_MAP_SMALL_RUN) {
+    if (count >= PAGE_MAP_LARGE_RUN) {
         return find_highest(map, count);
+    }
+    if (count > PAGE_MAP_SMALL_RUN) {
+        return page_map_find_from(map, map->first_fit[PAGE_MAP_SMALL_RUN], count);
     }
     map->first_fit[count] = page_map_find_from(map, map->first_fit[count], count);
     return map->first_fit[count];
+}
+
+size_t page_map_next_taken(const struct page_map *map, size_t from) {
+    return scan_up(map, from, map->page_count, true);
 }
 
 bool page_map_is_free(const struct page_map *map, size_t first, size_t count) {

@@ -114,6 +114,17 @@ TEST(arena_takes_a_large_run_from_a_precious_cache_only_if_the_runtime_holds_too
     empty_cache();
 }
 
+TEST(arena_shrinks_no_cache_for_a_run_that_other_accounts_leave_no_place_for) {
+    fill_cache();
+    DEFER(free_all_pages) void *pages = take_all_pages(&owner);
+    assert_true(arena_could_fit(4 * MIB));
+    assert_false(arena_could_fit(4 * MIB + 1));
+    void *run = NULL;
+    EXPECT_ERR(arena_alloc(&owner, 4 * MIB + 1, &run, unit_err), ERR_MEMORY, "has no free run");
+    assert_int_equal(cached_count, 4);
+    empty_cache();
+}
+
 TEST(arena_makes_headroom_for_malloc_between_slices) {
     fill_cache();
     arena_keep_headroom();

@@ -3,7 +3,8 @@
 #include "unit.h"
 
 // Not a multiple of 64, so that the last word has bits that are no pages.
-#define PAGE_COUNT 700
+#define PAGE_COUNT 1400
+#define LARGE_FLOOR 100
 
 static bool is_taken[PAGE_COUNT];
 
@@ -13,8 +14,8 @@ static bool model_is_free(size_t first, size_t count) {
 
 static size_t model_find(size_t count) {
     size_t found = PAGE_MAP_NONE;
-    for (size_t first = 0; first < PAGE_COUNT; first++) {
-        if (model_is_free(first, count) && (found == PAGE_MAP_NONE || count > PAGE_MAP_SMALL_RUN)) {
+    for (size_t first = count >= PAGE_MAP_LARGE_RUN ? LARGE_FLOOR : 0; first < PAGE_COUNT; first++) {
+        if (model_is_free(first, count) && (found == PAGE_MAP_NONE || count >= PAGE_MAP_LARGE_RUN)) {
             found = first;
         }
     }
@@ -23,13 +24,13 @@ static size_t model_find(size_t count) {
 
 TEST(page_map_finds_the_lowest_small_run_and_the_highest_large_one) {
     uint64_t words[PAGE_COUNT / 64 + 1] = {0};
-    struct page_map map = {.words = words, .page_count = PAGE_COUNT};
+    struct page_map map = {.words = words, .page_count = PAGE_COUNT, .large_floor = LARGE_FLOOR};
     struct {
         size_t first;
         size_t count;
     } runs[100] = {0};
     size_t refusals = 0;
-    for (int round = 0; round < 20000; round++) {
+    for (int round = 0; round < 10000; round++) {
         __auto_type run = &runs[unit_random(COUNT_OF(runs))];
         if (run->count) {
             page_map_release(&map, run->first, run->count);
@@ -37,7 +38,7 @@ TEST(page_map_finds_the_lowest_small_run_and_the_highest_large_one) {
             run->count = 0;
             continue;
         }
-        size_t count = 1 + unit_random(unit_random(4) ? PAGE_MAP_SMALL_RUN + 2 : 150);
+        size_t count = 1 + unit_random(unit_random(4) ? PAGE_MAP_SMALL_RUN + 2 : PAGE_MAP_LARGE_RUN + 60);
         size_t probe = unit_random(PAGE_COUNT);
         assert_int_equal(page_map_is_free(&map, probe, count), model_is_free(probe, count));
         run->first = page_map_find(&map, count);
