@@ -22,7 +22,6 @@ from harness.units import MIB
 CLIENTS = 32
 BUDGET_MIB = 40
 GOAL_RATIO = 0.5
-FILL_CLIENTS = 8
 FILL_KEYS_PER_CALL = 25_600
 PAGE = paths.ROOT / "docs/storage.md"
 BEGIN, END = "<!-- figures: written by bench.storage --write-docs -->", "<!-- end of figures -->"
@@ -65,14 +64,8 @@ class Row:
 
 
 def _fill(server: Server, keys: int) -> None:
-    firsts = list(range(0, keys, FILL_KEYS_PER_CALL))
-    for start in range(0, len(firsts), FILL_CLIENTS):
-        calls = [
-            server.start_call("churner", "fill", first=first, count=min(FILL_KEYS_PER_CALL, keys - first))
-            for first in firsts[start : start + FILL_CLIENTS]
-        ]
-        for call in calls:
-            call.read_reply().ok()
+    for first in range(0, keys, FILL_KEYS_PER_CALL):
+        server.call("churner", "fill", first=first, count=min(FILL_KEYS_PER_CALL, keys - first))
 
 
 def _run(server: Server, function: str | None, keys: int, seconds: float) -> Run:

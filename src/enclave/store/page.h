@@ -4,6 +4,7 @@
 // or brings back from the past does not open, and checking that takes no memory beyond the path from the root.
 #pragma once
 
+#include "base/list.h"
 #include "enclave/memory/arena.h"
 #include "enclave/store/disk.h"
 #include "enclave/store/node.h"
@@ -24,6 +25,7 @@ struct pager {
     struct page_cipher writing;
     uint64_t last_nonce;
     struct page_cipher reading;
+    struct list cached;
 };
 
 // Wipes one of its cached pages that nobody holds. False if there is none.
@@ -45,7 +47,7 @@ DEFINE_FREEP(const struct page, page_release)
 RESULT page_write(struct pager *pager, const struct page *contents, struct disk_changes *changes, struct page_ref *ref,
                   struct err *err);
 // Spares a read, if there is memory. The page must have been written with that tag.
-void page_remember(const struct pager *pager, const struct page *contents, const struct page_ref *ref);
+void page_remember(struct pager *pager, const struct page *contents, const struct page_ref *ref);
 // For a page that has been replaced.
 void page_forget(const struct pager *pager, const struct page_ref *ref);
 
