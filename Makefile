@@ -3,7 +3,7 @@ PYTHON := build/deps/venv/bin/python
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 BUILD := cmake --build build --target
 
-.PHONY: all examples test demo bench lint format clean
+.PHONY: all examples test demo bench bench-storage lint format clean
 
 all:
 	@scripts/deps product
@@ -24,6 +24,10 @@ demo: examples
 
 bench: examples
 	@$(PYTHON) -m bench.latency $(BENCH_ARGS)
+	@$(PYTHON) -m bench.storage $(filter --write-docs,$(BENCH_ARGS))
+
+bench-storage: examples
+	@$(PYTHON) -m bench.storage $(BENCH_ARGS)
 
 lint: examples
 	@scripts/deps tests lint
