@@ -26,7 +26,9 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--memory", nargs="+", type=int, default=[512, 40], metavar="MIB", help="default: 512 40")
     parser.add_argument("--seconds", type=float, default=10, help="for each row; default: 10")
     parser.add_argument("--platform", default="sim", help="default: sim")
-    parser.add_argument("--write-docs", action="store_true", help="rewrite the figures in docs/performance.md")
+    parser.add_argument(
+        "--write-docs", action="store_true", help="rewrite the figures in the README and docs/performance.md"
+    )
     return parser.parse_args()
 
 

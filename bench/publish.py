@@ -1,4 +1,4 @@
-"""Writes a run's figures and plot into docs/performance.md."""
+"""Writes a run's figures and plot into docs/performance.md, and a summary into the README."""
 
 import os
 import re
@@ -10,10 +10,15 @@ from matplotlib.figure import Figure
 
 from bench.report import Result, table
 from harness import paths
+from harness.units import MIB
 
 PAGE = paths.ROOT / "docs/performance.md"
+README = paths.ROOT / "README.md"
 PLOT = PAGE.with_name("latency.svg")
 BEGIN, END = "<!-- figures: written by bench.latency --write-docs -->", "<!-- end of figures -->"
+SUMMARY_HEAD = """\
+| Budget | Idle median | Worst added median | Worst added p99 | Failed calls | Peak memory |
+|---|---|---|---|---|---|"""
 
 Run = Mapping[int, Sequence[Result]]  # by budget in MiB; each starts with the idle row
 
@@ -42,14 +47,36 @@ def _hardware() -> str:
     return f"{os.cpu_count()} cores of {model[1] if model else 'an unknown processor'}"
 
 
+def _summary(budget: int, results: Sequence[Result]) -> str:
+    idle, *loaded = results
+    failures = sum(result.measured.samples.failures for result in results)
+    return (
+        f"| {budget} MiB | {idle.milliseconds(0.5):.2f} ms "
+        + "".join(f"| {max(result.milliseconds(share) for result in loaded):+.2f} ms " for share in (0.5, 0.99))
+        + f"| {failures} | {max(result.measured.peak_bytes for result in results) / MIB:.1f} MiB |"
+    )
+
+
+def _replace_figures(page: Path, *parts: str) -> None:
+    before, _, rest = page.read_text().partition(BEGIN)
+    page.write_text("\n\n".join([before + BEGIN, *parts, END + rest.partition(END)[2]]))
+
+
 def publish(run: Run, platform: str, seconds: float) -> None:
     # Text stays text, and ids are fixed, so that the file is small and changes only with the figures.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cloister"}):
         _plot(run).savefig(PLOT, metadata={"Date": None, "Creator": None})
-    parts = [
-        f"Measured on the `{platform}` platform, on {_hardware()}, for {seconds:g} s a row.",
+    setting = f"on the `{platform}` platform, on {_hardware()}"
+    _replace_figures(
+        PAGE,
+        f"Measured {setting}, for {seconds:g} s a row.",
         f"![Delay added to hello by each neighbour]({PLOT.name})",
         *(f"### `--memory {budget}M`\n\n{table(results)}" for budget, results in run.items()),
-    ]
-    before, _, rest = PAGE.read_text().partition(BEGIN)
-    PAGE.write_text("\n\n".join([before + BEGIN, *parts, END + rest.partition(END)[2]]))
+    )
+    neighbours = len(next(iter(run.values()))) - 1
+    _replace_figures(
+        README,
+        f"A small call every 20 ms over TLS, beside each of [{neighbours} busy or hostile neighbours]"
+        f"({PAGE.relative_to(paths.ROOT)}) in turn,\n{setting}:",
+        "\n".join([SUMMARY_HEAD, *(_summary(budget, results) for budget, results in run.items())]),
+    )

@@ -1,5 +1,6 @@
 """What /proc says about the server's processes."""
 
+import re
 from pathlib import Path
 
 from harness.units import KIB
@@ -18,3 +19,14 @@ def status(pid: int) -> dict[str, str]:
 def anonymous_bytes(pid: int) -> int:
     """Anonymous resident memory, which is what would take protected pages under SGX."""
     return int(status(pid)["RssAnon"].split()[0]) * KIB
+
+
+def private_writable_bytes(pid: int) -> int:
+    """The size of every mapping that holds anonymous memory or could come to, whether or not it is resident."""
+    total = 0
+    for mapping in re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{pid}/smaps").read_text()):
+        _, permissions, _, _, _, *name = mapping.partition("\n")[0].split()
+        kib = {field: int(size) for field, size in re.findall(r"(\w+): +(\d+) kB", mapping)}
+        if permissions.endswith("p") and (not name or "w" in permissions or kib["Anonymous"]):
+            total += kib["Size"] * KIB
+    return total
