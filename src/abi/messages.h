@@ -80,6 +80,8 @@ enum abi_setting {
     ABI_SETTING_TIME_ROOTS,          // DER certificates, back to back; none for the egress roots
     ABI_SETTING_TIME_INTERVAL_MS,    // number
     ABI_SETTING_RESET_CLOCK,         // any byte: start without the clock's floor
+    ABI_SETTING_OIDC_ISSUER,         // text: the platform's OpenID provider, or empty
+    ABI_SETTING_OIDC_AUDIENCE,       // text
     ABI_SETTING_COUNT,
 };
 

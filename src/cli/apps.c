@@ -19,10 +19,11 @@ static result describe_apps(struct buf *out, struct json_object *apps, struct er
         buf_put_text(out, "No apps yet. Add one with `cloister deploy FILE.wasm`.\n");
         return OK;
     }
-    DEFER(table_free) struct table table = table_new("NAME\tCODE\tLOADED\tMEMORY\tTIMEOUT\tFUNCTIONS");
+    DEFER(table_free) struct table table = table_new("NAME\tACCESS\tCODE\tLOADED\tMEMORY\tTIMEOUT\tFUNCTIONS");
     for (size_t i = 0; i < document_count(apps); i++) {
         struct json_object *app = document_item(apps, i);
         table_add(&table, document_text(app, "name"));
+        table_add(&table, document_text(app, "access"));
         table_add(&table, describe_quantity(QUANTITY_SIZE, app, "code_bytes").text);
         table_add(&table, document_flag(app, "loaded") ? "yes" : "no");
         table_add(&table, describe_quantity(QUANTITY_SIZE, app, "memory_bytes").text);
@@ -36,8 +37,7 @@ static result describe_apps(struct buf *out, struct json_object *apps, struct er
 result command_apps(const struct args *args, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/v1/apps", "", "");
     DEFER(session_close) struct session session = {0};
-    TRY(session_open(&session, args, SESSION_MANAGES, err));
-    TRY(session_ask(&session, (struct client_request){.method = "GET"}, &target, err));
+    TRY(session_ask(&session, args, (struct client_request){.method = "GET"}, &target, err));
     TRY(describe_apps(&session.text, document_member(session.reply, "apps"), err));
     return session_print(&session, err);
 }
@@ -45,8 +45,7 @@ result command_apps(const struct args *args, struct err *err) {
 result command_remove(const struct args *args, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/v1/apps/", args->operands[0], "");
     DEFER(session_close) struct session session = {0};
-    TRY(session_open(&session, args, SESSION_MANAGES, err));
-    TRY(session_ask(&session, (struct client_request){.method = "DELETE"}, &target, err));
+    TRY(session_ask(&session, args, (struct client_request){.method = "DELETE"}, &target, err));
     buf_printf(&session.text, "Removed %s\n", args->operands[0]);
     return session_print(&session, err);
 }

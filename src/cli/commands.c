@@ -2,6 +2,7 @@
 
 #include "abi/region.h"
 #include "host/address.h"
+#include "wire/url.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,10 @@
 
 static result check_address(const char *text, struct err *err) {
     return address_parse(slice_from_text(text), &(struct address){0}, err);
+}
+
+static result check_url(const char *text, struct err *err) {
+    return url_parse(slice_from_text(text), &(struct url){0}, err);
 }
 
 static result check_platform(const char *text, struct err *err) {
@@ -40,6 +45,8 @@ static const struct option serve_options[] = {
     {"egress-deadline", DURATION, .max = DAY_MS, .fallback = "60s", .help = "The longest that a fetch may take"},
     {"allow-private-egress", .help = "Let every app reach loopback, private and link-local addresses"},
     {"dns-server", ADDRESS, .help = "Ask this DNS server instead of the system's"},
+    {"oidc-issuer", TEXT("URL"), .check = check_url, .help = "An OpenID provider whose managers act as the operator"},
+    {"oidc-audience", TEXT("NAME"), .help = "The audience that its tokens must name"},
     {"compile-memory", ENCLAVE_SIZE, .fallback = "2G", .help = "The memory cap of each compile"},
     {"enclave-path", TEXT("FILE"), .help = "The enclave's image (default cloister-enclave beside this program)"},
     {0},
@@ -56,6 +63,10 @@ static const struct option client_options[] = {
 
 static const struct option deploy_options[] = {
     {"name", TEXT("APP"), .help = "The app's name (default from the file's)"},
+    {"public", .setting = "access", .help = "Anyone may call it"},
+    {"private", .setting = "access", .help = "Only you and holders of its call tokens may call it"},
+    {"permissions", TEXT("FILE"), .setting = "permissions", .help = "Who may call each function, through OIDC"},
+    {"owner", LIST("SUBJECT"), .setting = "owner", .help = "Whom the policy `owner` admits"},
     {"allow-host", LIST("HOST[:PORT]"), .setting = "allow_host",
      .help = "Where it may connect: *.domain, * or none too"},
     {"app-memory", SIZE, .min = 1, .setting = "memory_bytes", .help = "Guest memory of all its calls together"},
@@ -70,6 +81,11 @@ static const struct option deploy_options[] = {
 
 static const struct option tenant_new_options[] = {
     {"json", .help = "Print JSON"},
+    {0},
+};
+
+static const struct option asking_options[] = {
+    {"yes", .help = "Do not ask first"},
     {0},
 };
 
@@ -120,6 +136,54 @@ const struct command cli_commands[] = {
      .example = "cloister remove hello",
      .options = {client_options},
      .run = command_remove},
+    {.group = "secret",
+     .name = "set",
+     .operands = "APP NAME",
+     .summary = "Give an app a secret variable, with its value from standard input",
+     .example = "cloister secret set shop STRIPE_KEY < stripe.key",
+     .options = {client_options},
+     .run = command_secret_set},
+    {.group = "secret",
+     .name = "ls",
+     .operands = "APP",
+     .summary = "List the names of an app's secrets",
+     .example = "cloister secret ls shop",
+     .options = {client_options},
+     .run = command_secret_ls},
+    {.group = "secret",
+     .name = "rm",
+     .operands = "APP NAME",
+     .summary = "Remove a secret",
+     .example = "cloister secret rm shop STRIPE_KEY",
+     .options = {client_options},
+     .run = command_secret_rm},
+    {.group = "token",
+     .name = "issue",
+     .operands = "APP [LABEL]",
+     .summary = "Print a new token for calling a private app",
+     .example = "cloister token issue shop \"the till\" > till.token",
+     .options = {client_options},
+     .run = command_token_issue},
+    {.group = "token",
+     .name = "ls",
+     .operands = "APP",
+     .summary = "List an app's call tokens",
+     .example = "cloister token ls shop",
+     .options = {client_options},
+     .run = command_token_ls},
+    {.group = "token",
+     .name = "revoke",
+     .operands = "APP ID",
+     .summary = "Revoke a call token",
+     .example = "cloister token revoke shop 5f0c2b7a91d3e846",
+     .options = {client_options},
+     .run = command_token_revoke},
+    {.name = "recover",
+     .operands = "",
+     .summary = "See what has changed on the server, and unlock your tenant",
+     .example = "cloister recover --token-file acme.secret",
+     .options = {asking_options, client_options},
+     .run = command_recover},
     {.group = "tenant",
      .name = "new",
      .operands = "FILE",
@@ -148,6 +212,27 @@ const struct command cli_commands[] = {
      .example = "cloister tenant limit acme --weight 2 --memory 64M --allow-private db.internal:8443",
      .options = {limit_options, client_options},
      .run = command_tenant_limit},
+    {.group = "tenant",
+     .name = "suspend",
+     .operands = "NAME",
+     .summary = "Refuse a tenant's requests and calls of its apps, but keep its data",
+     .example = "cloister tenant suspend acme",
+     .options = {client_options},
+     .run = command_tenant_suspend},
+    {.group = "tenant",
+     .name = "resume",
+     .operands = "NAME",
+     .summary = "End a tenant's suspension",
+     .example = "cloister tenant resume acme",
+     .options = {client_options},
+     .run = command_tenant_resume},
+    {.group = "tenant",
+     .name = "rm",
+     .operands = "NAME",
+     .summary = "Remove a tenant, and destroy its key and data",
+     .example = "cloister tenant rm acme",
+     .options = {asking_options, client_options},
+     .run = command_tenant_rm},
     {0},
 };
 

@@ -1,11 +1,27 @@
 #include "cli/app_name.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
+#include "cli/describe_access.h"
 #include "cli/sample_call.h"
 #include "cli/session.h"
+#include "local/file.h"
+#include "local/text.h"
 #include "wire/url.h"
 
-static void put_query(struct buf *target, const struct args *args) {
+#include <string.h>
+
+// The server's limit, with room for the text to be UTF-16.
+#define PERMISSIONS_FILE_MAX_BYTES (16 * KIB + 2)
+
+static result put_file(struct buf *target, const char *path, struct err *err) {
+    DEFER(buf_free) struct buf text = buf_with_limit(PERMISSIONS_FILE_MAX_BYTES);
+    TRY(file_read(path, &text, err));
+    TRY(text_decode(&text, err));
+    url_put_encoded(target, buf_slice(&text), ":,/");
+    return OK;
+}
+
+static result put_query(struct buf *target, const struct args *args, struct err *err) {
     const char *separator = "?";
     for (size_t i = 0; i < args->given_count; i++) {
         const struct given_option *given = &args->given[i];
@@ -16,10 +32,15 @@ static void put_query(struct buf *target, const struct args *args) {
         separator = "&";
         if (given->option->kind == OPTION_NUMBER) {
             buf_put_decimal(target, given->number);
+        } else if (given->option->kind == OPTION_FLAG) {
+            buf_put_text(target, given->option->name);
+        } else if (strcmp(given->option->name, "permissions") == 0) {
+            TRY(put_file(target, given->text, err));
         } else {
             url_put_encoded(target, slice_from_text(given->text), "");
         }
     }
+    return OK;
 }
 
 static void describe_app(struct buf *out, const char *name, struct json_object *app) {
@@ -30,6 +51,7 @@ static void describe_app(struct buf *out, const char *name, struct json_object *
     describe_label(out, "Functions:");
     describe_list(out, document_member(app, "exports"), "none");
     buf_put_u8(out, '\n');
+    describe_access(out, app);
     describe_label(out, "May connect to:");
     struct json_object *hosts = document_member(app, "allow_hosts");
     describe_list(out, hosts, hosts ? "nothing" : "any host that the server allows; --allow-host narrows this");
@@ -39,22 +61,25 @@ static void describe_app(struct buf *out, const char *name, struct json_object *
     describe_call_limits(out, app);
 }
 
-static void describe_how_to_call(struct session *session, const char *name) {
+static result describe_how_to_call(struct session *session, const char *name, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/rpc/", name, "/schema");
     struct client_request request = {.method = "GET", .target = buf_slice(&target)};
     struct slice reply = {0};
     DEFER(json_object_putp) struct json_object *schema = NULL;
-    struct err err;
-    if (!failed(client_request(session->client, &request, &reply, &err))) {
+    if (!failed(client_request(session->client, &request, &reply, err))) {
         // The app is deployed all the same, and the hint is only less exact.
-        ignore(document_parse(reply, &schema, &err));
+        ignore(document_parse(reply, &schema, err));
     }
-    buf_printf(&session->text, "Anyone who reaches the server may call it:\n  cloister call %s", name);
+    buf_printf(&session->text, "To call it:\n  cloister call %s", name);
     if (!sample_call_put(&session->text, document_member(schema, "schema"))) {
         buf_put_text(&session->text, " FUNCTION [JSON]");
     }
     session_put_server_options(session, &session->text);
+    if (strcmp(document_text(session->reply, "access"), "public") != 0) {
+        TRY(session_put_token_option(session, &session->text, err));
+    }
     buf_put_u8(&session->text, '\n');
+    return OK;
 }
 
 result command_deploy(const struct args *args, struct err *err) {
@@ -63,14 +88,13 @@ result command_deploy(const struct args *args, struct err *err) {
     const char *name = args_text(args, "name") ? args_text(args, "name") : from_path.text;
     REQUIRE(*name, err, ERR_MALFORMED, "cannot make an app's name of '%s'; give one with --name", path);
     DEFER(buf_free) struct buf target = session_target("/v1/apps/", name, "");
-    put_query(&target, args);
+    TRY(put_query(&target, args, err));
 
     DEFER(session_close) struct session session = {0};
-    TRY(session_open(&session, args, SESSION_MANAGES, err));
-    TRY(session_ask(&session, (struct client_request){.method = "PUT", .wasm_path = path}, &target, err));
+    TRY(session_ask(&session, args, (struct client_request){.method = "PUT", .wasm_path = path}, &target, err));
     if (!args_text(args, "json")) {
         describe_app(&session.text, name, session.reply);
-        describe_how_to_call(&session, name);
+        TRY(describe_how_to_call(&session, name, err));
     }
     return session_print(&session, err);
 }

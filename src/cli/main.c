@@ -15,6 +15,7 @@ enum exit_status {
     EXIT_NOT_ALLOWED,
     EXIT_NOT_FOUND,
     EXIT_BUSY,
+    EXIT_LOCKED,
 };
 
 static enum exit_status exit_status_for(enum err_code code) {
@@ -29,6 +30,8 @@ static enum exit_status exit_status_for(enum err_code code) {
         return EXIT_NOT_FOUND;
     case ERR_BUSY:
         return EXIT_BUSY;
+    case ERR_LOCKED:
+        return EXIT_LOCKED;
     default:
         return EXIT_FAILED;
     }

@@ -30,10 +30,14 @@ result command_serve(const struct args *args, struct err *err) {
         .egress_deadline_ms = args_number(args, "egress-deadline"),
         .client_timeout_ms = args_number(args, "client-timeout"),
         .allows_private_egress = args_text(args, "allow-private-egress") != NULL,
+        .oidc_issuer = args_text(args, "oidc-issuer"),
+        .oidc_audience = args_text(args, "oidc-audience"),
         .egress_ca_paths = egress_cas.items,
         .server_names = server_names.items,
         .on_ready = announce,
     };
+    REQUIRE(!options.oidc_issuer == !options.oidc_audience, err, ERR_MALFORMED,
+            "give both --oidc-issuer and --oidc-audience, or neither");
     TRY(parse_address(args_text(args, "listen"), &options.listen, err));
     TRY(parse_address(args_text(args, "dns-server"), &options.dns_server, err));
     return serve_run(&options, err);

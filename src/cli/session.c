@@ -4,7 +4,12 @@
 #include "cli/output.h"
 #include "client/credentials.h"
 #include "local/file.h"
+#include "wire/http_parser.h"
 #include "wire/url.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 // The folder counts beside --url only if it is named on the command line, or the admin token of a local server would
 // go to any server at all.
@@ -36,6 +41,56 @@ static result read_token(const struct args *args, enum session_access access, st
     return credentials_read_token(path.text, token, err);
 }
 
+static void warn_unchecked(const struct err *cause) {
+    struct err unheard;
+    ignore(output_printf(stderr, &unheard, "cloister: warning: cannot watch for a rollback of the server's state: %s\n",
+                         cause->message));  // the command works without it
+}
+
+// A local server is known by its folder, since its port may differ each time.
+static result name_server(const struct args *args, struct buf *name, struct err *err) {
+    struct url url;
+    if (args_text(args, "url")) {
+        TRY(url_parse(slice_from_text(args_text(args, "url")), &url, err));
+        authority_put(name, &url.authority);
+    } else {
+        DEFER(freep) char *folder = realpath(folder_in_use(args), NULL);
+        buf_put_text(name, folder ? folder : folder_in_use(args));
+    }
+    buf_put_u8(name, '\0');
+    return buf_finish(name, "the server's name", err);
+}
+
+// A JWT is replaced all the time, so nothing could be remembered under it.
+static void recall_version(struct session *session, const struct token *token) {
+    DEFER(buf_free) struct buf server = buf_with_limit(PATH_MAX);
+    struct err cause;
+    if (!strchr(token->text, '.') &&
+        (failed(name_server(session->args, &server, &cause)) ||
+         failed(versions_open((const char *)server.data, token->text, &session->versions, &cause)))) {
+        warn_unchecked(&cause);
+    }
+}
+
+static result check_version(struct session *session, struct err *err) {
+    uint64_t version = 0;
+    if (!client_state_version(session->client, &version)) {
+        return OK;
+    }
+    if (version < session->versions.last) {
+        TRY(output_printf(stderr, err,
+                          "cloister: warning: your state on this server has been rolled back: its version is %" PRIu64
+                          ", and was %" PRIu64 ".\nChanges are lost, and revoked tokens and old secrets may be back. "
+                          "This is said only once.\n",
+                          version, session->versions.last));
+    }
+    struct err cause;
+    if (failed(versions_note(&session->versions, version, &cause))) {
+        warn_unchecked(&cause);
+    }
+    return OK;
+}
+
 result session_open(struct session *session, const struct args *args, enum session_access access, struct err *err) {
     session->args = args;
     session->text = session->json = buf_with_limit(OUTPUT_MAX_BYTES);
@@ -57,7 +112,11 @@ result session_open(struct session *session, const struct args *args, enum sessi
     result outcome = client_open(&options, &session->client, err);
     REQUIRE(outcome.code != ERR_CLOSED, err, ERR_CLOSED, "%s; is `cloister serve` running there?", err->message);
     REQUIRE(outcome.code != ERR_TLS || options.ca_path, err, ERR_TLS, "%s; name it with --ca", err->message);
-    return outcome;
+    TRY(outcome);
+    if (access == SESSION_MANAGES) {
+        recall_version(session, &token);
+    }
+    return OK;
 }
 
 void session_close(struct session *session) {
@@ -67,11 +126,14 @@ void session_close(struct session *session) {
     buf_free(&session->json);
 }
 
-result session_ask(struct session *session, struct client_request request, const struct buf *target, struct err *err) {
+result session_ask(struct session *session, const struct args *args, struct client_request request,
+                   const struct buf *target, struct err *err) {
     TRY(buf_finish(target, "the name with the settings", err));
+    TRY(session_open(session, args, SESSION_MANAGES, err));
     request.target = buf_slice(target);
     struct slice reply = {0};
     result outcome = client_request(session->client, &request, &reply, err);
+    TRY(check_version(session, err));
     REQUIRE(outcome.code != ERR_UNAUTHENTICATED, err, ERR_UNAUTHENTICATED,
             "%s; check --token-file, and that the operator has added your tenant", err->message);
     TRY(outcome);
@@ -86,10 +148,16 @@ result session_print(struct session *session, struct err *err) {
 }
 
 struct buf session_target(const char *before, const char *name, const char *after) {
-    struct buf target = buf_with_limit(URL_MAX_BYTES);
+    struct buf target = buf_with_limit(HTTP_HEAD_MAX_BYTES);
     buf_put_text(&target, before);
     url_put_encoded(&target, slice_from_text(name), "");
     buf_put_text(&target, after);
+    return target;
+}
+
+struct buf session_item_target(const char *app, const char *kind, const char *item) {
+    struct buf target = session_target("/v1/apps/", app, kind);
+    url_put_encoded(&target, slice_from_text(item), "");
     return target;
 }
 
@@ -101,4 +169,13 @@ void session_put_server_options(const struct session *session, struct buf *out) 
             output_put_shell_word(out, slice_from_text(args_text(session->args, names[i])));
         }
     }
+}
+
+result session_put_token_option(const struct session *session, struct buf *out, struct err *err) {
+    const char *given = args_text(session->args, "token-file");
+    struct path in_folder;
+    TRY(given ? OK : path_join(&in_folder, folder_in_use(session->args), DATA_TOKEN_FILE, err));
+    buf_put_text(out, " --token-file ");
+    output_put_shell_word(out, slice_from_text(given ? given : in_folder.text));
+    return OK;
 }

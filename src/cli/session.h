@@ -4,6 +4,7 @@
 #include "cli/args.h"
 #include "client/client.h"
 #include "client/document.h"
+#include "client/versions.h"
 
 enum session_access {
     SESSION_PUBLIC,   // sends a token only if --token-file names one
@@ -14,6 +15,7 @@ enum session_access {
 struct session {
     const struct args *args;
     struct client *client;
+    struct versions versions;
     struct json_object *reply;  // to session_ask
     struct buf text;            // what the command will tell a person
     struct buf json;            // what it will print instead under --json
@@ -22,11 +24,17 @@ struct session {
 RESULT session_open(struct session *session, const struct args *args, enum session_access access, struct err *err);
 void session_close(struct session *session);
 
-// Makes the command's one request, to `target` as built by session_target.
-RESULT session_ask(struct session *session, struct client_request request, const struct buf *target, struct err *err);
+// Opens a session that manages, and makes its one request, to `target` as built by session_target. It warns if the
+// tenant's state is older than when it was last seen.
+RESULT session_ask(struct session *session, const struct args *args, struct client_request request,
+                   const struct buf *target, struct err *err);
 RESULT session_print(struct session *session, struct err *err);
 
 // `before`, the name percent-encoded, and `after`.
 struct buf session_target(const char *before, const char *name, const char *after);
+// Something of an app's, where `kind` is such as "/secrets/".
+struct buf session_item_target(const char *app, const char *kind, const char *item);
 // Adds the options by which this session found its server, for a command that the user can copy.
 void session_put_server_options(const struct session *session, struct buf *out);
+// The same for the token of a session that manages.
+RESULT session_put_token_option(const struct session *session, struct buf *out, struct err *err);

@@ -1,12 +1,14 @@
 #include "cli/commands.h"
 #include "cli/describe.h"
 #include "cli/output.h"
+#include "cli/prompt.h"
 #include "cli/session.h"
 #include "cli/table.h"
 #include "client/credentials.h"
 #include "wire/json_write.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define BODY_MAX_BYTES MIB
 
@@ -46,8 +48,7 @@ static result put_tenant(const struct args *args, const char *route, const struc
     TRY(buf_finish(body, "the request", err));
     DEFER(buf_free) struct buf target = session_target("/v1/tenants/", args->operands[0], route);
     DEFER(session_close) struct session session = {0};
-    TRY(session_open(&session, args, SESSION_MANAGES, err));
-    TRY(session_ask(&session, (struct client_request){.method = "PUT", .json = buf_slice(body)}, &target, err));
+    TRY(session_ask(&session, args, (struct client_request){.method = "PUT", .json = buf_slice(body)}, &target, err));
     buf_printf(&session.text, "%s %s\n", heading, args->operands[0]);
     describe_limits(&session.text, session.reply);
     return session_print(&session, err);
@@ -96,12 +97,37 @@ result command_tenant_limit(const struct args *args, struct err *err) {
     return put_tenant(args, "/limits", &body, "Limits of tenant", err);
 }
 
+static result set_suspended(const struct args *args, struct slice body, const char *verb, struct err *err) {
+    DEFER(buf_free) struct buf target = session_target("/v1/tenants/", args->operands[0], "/suspended");
+    DEFER(session_close) struct session session = {0};
+    TRY(session_ask(&session, args, (struct client_request){.method = "PUT", .json = body}, &target, err));
+    buf_printf(&session.text, "%s tenant %s\n", verb, args->operands[0]);
+    return session_print(&session, err);
+}
+
+result command_tenant_suspend(const struct args *args, struct err *err) {
+    return set_suspended(args, SLICE("{\"suspended\":true}"), "Suspended", err);
+}
+
+result command_tenant_resume(const struct args *args, struct err *err) {
+    return set_suspended(args, SLICE("{\"suspended\":false}"), "Resumed", err);
+}
+
+result command_tenant_rm(const struct args *args, struct err *err) {
+    // A script has said what it wants by running this; a person may have mistyped a name.
+    TRY(isatty(STDIN_FILENO) ? prompt_confirm(args, "Destroy the tenant's key, apps and data for good?", err) : OK);
+    DEFER(buf_free) struct buf target = session_target("/v1/tenants/", args->operands[0], "");
+    DEFER(session_close) struct session session = {0};
+    TRY(session_ask(&session, args, (struct client_request){.method = "DELETE"}, &target, err));
+    buf_printf(&session.text, "Removed tenant %s, with its key and all its data\n", args->operands[0]);
+    return session_print(&session, err);
+}
+
 result command_tenant_ls(const struct args *args, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/v1/tenants", "", "");
     DEFER(session_close) struct session session = {0};
-    TRY(session_open(&session, args, SESSION_MANAGES, err));
-    TRY(session_ask(&session, (struct client_request){.method = "GET"}, &target, err));
-    DEFER(table_free) struct table table = table_new("NAME\tAPPS\tWEIGHT\tMEMORY\tLIMIT\tID");
+    TRY(session_ask(&session, args, (struct client_request){.method = "GET"}, &target, err));
+    DEFER(table_free) struct table table = table_new("NAME\tAPPS\tWEIGHT\tMEMORY\tLIMIT\tDISK\tLIMIT\tSTATE\tID");
     struct json_object *tenants = document_member(session.reply, "tenants");
     for (size_t i = 0; i < document_count(tenants); i++) {
         struct json_object *tenant = document_item(tenants, i);
@@ -111,6 +137,9 @@ result command_tenant_ls(const struct args *args, struct err *err) {
         table_add(&table, describe_quantity(QUANTITY_COUNT, limits, "weight").text);
         table_add(&table, describe_quantity(QUANTITY_SIZE, tenant, "memory_used_bytes").text);
         table_add(&table, describe_quantity(QUANTITY_SIZE, limits, "memory_bytes").text);
+        table_add(&table, describe_quantity(QUANTITY_SIZE, tenant, "disk_used_bytes").text);
+        table_add(&table, describe_quantity(QUANTITY_SIZE, limits, "disk_bytes").text);
+        table_add(&table, document_flag(tenant, "suspended") ? "suspended" : document_text(tenant, "state"));
         table_add(&table, document_text(tenant, "id"));
         table_end_row(&table);
     }

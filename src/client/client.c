@@ -32,9 +32,11 @@ static const struct {
     unsigned status;
     enum err_code code;
 } refusals[] = {
-    {400, ERR_MALFORMED}, {401, ERR_UNAUTHENTICATED}, {403, ERR_DENIED}, {404, ERR_NOT_FOUND}, {405, ERR_UNSUPPORTED},
-    {408, ERR_TIMEOUT},   {409, ERR_CONFLICT},        {413, ERR_LIMIT},  {431, ERR_LIMIT},     {500, ERR_TRAP},
-    {503, ERR_BUSY},      {504, ERR_TIMEOUT},
+    {400, ERR_MALFORMED}, {401, ERR_UNAUTHENTICATED}, {403, ERR_DENIED},
+    {404, ERR_NOT_FOUND}, {405, ERR_UNSUPPORTED},     {408, ERR_TIMEOUT},
+    {409, ERR_CONFLICT},  {413, ERR_LIMIT},           {431, ERR_LIMIT},
+    {500, ERR_TRAP},      {423, ERR_LOCKED},          {503, ERR_BUSY},
+    {504, ERR_TIMEOUT},
 };
 
 static result parse_server_url(struct slice text, struct authority *out, struct err *err) {
@@ -131,7 +133,7 @@ static result send_head(struct client *client, const struct client_request *requ
         buf_put_text(&head, "Content-Type: application/wasm\r\n");
         buf_put_text(&head, body_bytes ? "Expect: 100-continue\r\n" : "");
     } else if (body_bytes) {
-        buf_put_text(&head, "Content-Type: application/json\r\n");
+        buf_printf(&head, "Content-Type: %s\r\n", request->text.len ? "text/plain; charset=utf-8" : "application/json");
     }
     buf_printf(&head, "Content-Length: %" PRIu64 "\r\n\r\n", body_bytes);
     TRY(buf_finish(&head, "the request's head", err));
@@ -180,8 +182,9 @@ result client_request(struct client *client, const struct client_request *reques
     if (request->wasm_path) {
         TRY(send_with_file(client, request, err));
     } else {
-        TRY(send_head(client, request, request->json.len, err));
-        TRY(send_unless_refused(client, request->json, err));
+        struct slice body = request->text.len ? request->text : request->json;
+        TRY(send_head(client, request, body.len, err));
+        TRY(send_unless_refused(client, body, err));
     }
     TRY(read_reply(client, TRANSPORT_WAIT_FOREVER, &client->has_reply, err));
     if (client->parser.head.status >= 300) {
@@ -189,6 +192,12 @@ result client_request(struct client *client, const struct client_request *reques
     }
     *reply = buf_slice(&client->reply);
     return OK;
+}
+
+bool client_state_version(const struct client *client, uint64_t *version) {
+    struct slice value;
+    return client->has_reply && http_head_find(&client->parser.head, "cloister-state-version", &value) &&
+           slice_to_u64(value, version);
 }
 
 result client_call(struct client *client, const char *app, const char *function, struct slice arguments,

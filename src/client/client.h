@@ -2,7 +2,7 @@
 //
 // A refusal comes back as an error with the server's own message, which may hold any character, and a code by status:
 // 400 ERR_MALFORMED, 401 ERR_UNAUTHENTICATED, 403 ERR_DENIED, 404 ERR_NOT_FOUND, 409 ERR_CONFLICT, 413 ERR_LIMIT,
-// 500 ERR_TRAP, 503 ERR_BUSY, 504 ERR_TIMEOUT. ERR_CLOSED and ERR_TLS are about the connection.
+// 423 ERR_LOCKED, 500 ERR_TRAP, 503 ERR_BUSY, 504 ERR_TIMEOUT. ERR_CLOSED and ERR_TLS are about the connection.
 #pragma once
 
 #include "base/buf.h"
@@ -24,6 +24,7 @@ struct client_request {
     struct slice target;  // path and query, percent-encoded
     // At most one of these. A file is streamed, and only once the server has accepted the request's head.
     struct slice json;
+    struct slice text;
     const char *wasm_path;
 };
 
@@ -35,6 +36,8 @@ DEFINE_FREEP(struct client, client_close)
 // Gives the body of a successful reply, which lasts until the next request. After an error, open a new client.
 RESULT client_request(struct client *client, const struct client_request *request, struct slice *reply,
                       struct err *err);
+// The version of the tenant's state that the last reply gave, even if it was a refusal. False if it gave none.
+MUST_USE bool client_state_version(const struct client *client, uint64_t *version);
 // Calls a function with a JSON object of its arguments. `value` is the result's JSON text exactly as the server wrote
 // it, or `null` if the function has no result.
 RESULT client_call(struct client *client, const char *app, const char *function, struct slice arguments,

@@ -14,6 +14,7 @@
 
 DEFINE_FREEP(EVP_KDF, EVP_KDF_free)
 DEFINE_FREEP(EVP_KDF_CTX, EVP_KDF_CTX_free)
+DEFINE_FREEP(EVP_PKEY_CTX, EVP_PKEY_CTX_free)
 
 struct key {
     uint8_t bytes[KEY_BYTES];
@@ -47,13 +48,15 @@ static bool derive(const struct key *secret, const char *info, struct key *out) 
     return context && EVP_KDF_derive(context, out->bytes, KEY_BYTES, parameters) == 1;
 }
 
-static bool derive_recovery_public_key(const struct key *secret, struct key *out) {
+static EVP_PKEY *derive_recovery_pair(const struct key *secret) {
     DEFER(key_wipe) struct key private_key = {0};
-    if (!derive(secret, "cloister tenant recovery v1", &private_key)) {
-        return false;
-    }
-    DEFER(EVP_PKEY_freep) EVP_PKEY *pair =
-        EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, NULL, private_key.bytes, KEY_BYTES);
+    return derive(secret, "cloister tenant recovery v1", &private_key)
+               ? EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, NULL, private_key.bytes, KEY_BYTES)
+               : NULL;
+}
+
+static bool derive_recovery_public_key(const struct key *secret, struct key *out) {
+    DEFER(EVP_PKEY_freep) EVP_PKEY *pair = derive_recovery_pair(secret);
     return pair && EVP_PKEY_get_raw_public_key(pair, out->bytes, &(size_t){KEY_BYTES}) == 1;
 }
 
@@ -94,6 +97,13 @@ static bool resembles_secret(const char *text) {
     return strcasestr(text, SECRET_PREFIX) != NULL;
 }
 
+static result parse_secret(const struct token *word, const char *path, struct key *secret, struct err *err) {
+    struct slice digits = slice_from_text(word->text);
+    REQUIRE(slice_skip_prefix(&digits, SECRET_PREFIX) && slice_to_bytes_from_hex(digits, secret->bytes, KEY_BYTES), err,
+            ERR_MALFORMED, "the secret in %s is damaged: it should be " SECRET_PREFIX " and 64 hex digits", path);
+    return OK;
+}
+
 result credentials_read_token(const char *path, struct token *token, struct err *err) {
     DEFER(token_wipe) struct token word = {0};
     TRY(file_read_word(path, word.text, sizeof word.text, err));
@@ -101,11 +111,35 @@ result credentials_read_token(const char *path, struct token *token, struct err 
         *token = word;
         return OK;
     }
-    struct slice digits = slice_from_text(word.text);
     DEFER(key_wipe) struct key secret = {0};
-    REQUIRE(slice_skip_prefix(&digits, SECRET_PREFIX) && slice_to_bytes_from_hex(digits, secret.bytes, KEY_BYTES), err,
-            ERR_MALFORMED, "the secret in %s is damaged: it should be " SECRET_PREFIX " and 64 hex digits", path);
+    TRY(parse_secret(&word, path, &secret, err));
     return derive_token(&secret, token, err);
+}
+
+static bool exchange(const struct key *secret, const struct key *share, struct key *shared) {
+    DEFER(EVP_PKEY_freep) EVP_PKEY *ours = derive_recovery_pair(secret);
+    DEFER(EVP_PKEY_freep) EVP_PKEY *theirs =
+        EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, NULL, share->bytes, KEY_BYTES);
+    DEFER(EVP_PKEY_CTX_freep) EVP_PKEY_CTX *context = ours && theirs ? EVP_PKEY_CTX_new(ours, NULL) : NULL;
+    return context && EVP_PKEY_derive_init(context) == 1 && EVP_PKEY_derive_set_peer(context, theirs) == 1 &&
+           EVP_PKEY_derive(context, shared->bytes, &(size_t){KEY_BYTES}) == 1;
+}
+
+result credentials_answer_share(const char *path, const char *share, struct token *answer, struct err *err) {
+    DEFER(token_wipe) struct token word = {0};
+    DEFER(key_wipe) struct key secret = {0};
+    DEFER(key_wipe) struct key shared = {0};
+    struct key theirs;
+    TRY(file_read_word(path, word.text, sizeof word.text, err));
+    REQUIRE(resembles_secret(word.text), err, ERR_DENIED,
+            "%s holds a token, and recovering takes the secret that `cloister tenant new` wrote", path);
+    TRY(parse_secret(&word, path, &secret, err));
+    REQUIRE(slice_to_bytes_from_hex(slice_from_text(share), theirs.bytes, KEY_BYTES) &&
+                exchange(&secret, &theirs, &shared),
+            err, ERR_MALFORMED, "the server's recovery share is not an X25519 key");
+    *answer = (struct token){""};
+    append_hex(answer->text, shared.bytes);
+    return OK;
 }
 
 result credentials_parse_id(struct slice text, struct tenant_id *id, struct err *err) {

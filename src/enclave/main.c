@@ -1,8 +1,9 @@
 // The trusted image. The host starts it as the server, or as a compiler for one job.
 
 #include "enclave/api/api.h"
-#include "enclave/apps/code.h"
+#include "enclave/apps/release.h"
 #include "enclave/apps/state.h"
+#include "enclave/auth/staff.h"
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
 #include "enclave/compile/worker.h"
@@ -45,6 +46,8 @@ static void add_caches(void) {
 static result describe_posture(const struct settings *settings, struct err *err) {
     posture_add("platform", SLICE("sim"));
     TRY(posture_add_roots("egress_roots", settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), err));
+    posture_add("oidc_issuer", settings_bytes(settings, ABI_SETTING_OIDC_ISSUER));
+    posture_add("oidc_audience", settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE));
     return posture_finish(err);
 }
 
@@ -62,6 +65,8 @@ static result start_server(const struct settings *settings, const struct key *se
     limits_init(arena_budget_bytes(), egress_deadline_ns);
     struct slice admin_token = settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN);
     REQUIRE(admin_token.len, err, ERR_MALFORMED, "the admin token is empty");
+    TRY(staff_init(settings_bytes(settings, ABI_SETTING_OIDC_ISSUER),
+                   settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE), request_cost_bytes(), err));
     TRY(describe_posture(settings, err));
     TRY(keyring_init(sealing_key, admin_token, err));
     add_caches();

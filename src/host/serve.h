@@ -13,6 +13,9 @@ struct serve_options {
     uint64_t egress_deadline_ms;
     uint64_t client_timeout_ms;
     bool allows_private_egress;
+    // Both, or both NULL.
+    const char *oidc_issuer;
+    const char *oidc_audience;
     // Each list ends with NULL.
     const char *const *egress_ca_paths;
     const char *const *server_names;

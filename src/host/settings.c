@@ -88,6 +88,10 @@ result settings_gather(struct settings *settings, const struct serve_options *op
     TRY(data_folder_admin_token(folder, &values[ABI_SETTING_ADMIN_TOKEN], err));
     buf_put_u64(&values[ABI_SETTING_EGRESS_DEADLINE_MS], options->egress_deadline_ms);
     buf_put_u64(&values[ABI_SETTING_CLIENT_TIMEOUT_MS], options->client_timeout_ms);
+    if (options->oidc_issuer) {
+        buf_put_text(&values[ABI_SETTING_OIDC_ISSUER], options->oidc_issuer);
+        buf_put_text(&values[ABI_SETTING_OIDC_AUDIENCE], options->oidc_audience);
+    }
     for (size_t i = 0; i < ABI_SETTING_COUNT; i++) {
         TRY(buf_finish(&values[i], "a setting", err));
     }

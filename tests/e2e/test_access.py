@@ -12,9 +12,14 @@ OPERATOR_ROUTES = [
     ("PUT", "/v1/tenants/other"),
     ("GET", "/v1/tenants"),
     ("PUT", "/v1/tenants/acme/limits"),
+    ("PUT", "/v1/tenants/acme/suspended"),
+    ("DELETE", "/v1/tenants/acme"),
     ("GET", "/v1/metrics"),
 ]
 TENANT_ROUTES = [("PUT", "/v1/apps/hello"), ("GET", "/v1/apps"), ("DELETE", "/v1/apps/hello")]
+TENANT_ROUTES += [("GET", "/v1/state"), ("POST", "/v1/state/recover")]
+TENANT_ROUTES += [("GET", "/v1/apps/hello/secrets"), ("PUT", "/v1/apps/hello/secrets/KEY")]
+TENANT_ROUTES += [("GET", "/v1/apps/hello/tokens"), ("POST", "/v1/apps/hello/tokens")]
 
 
 @pytest.fixture(scope="module")

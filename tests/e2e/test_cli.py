@@ -21,6 +21,8 @@ from harness.units import MIB
 APPS = ["hello", "values", "neighbour"]
 HELLO = paths.BUILD / "examples/hello.wasm"
 COMMANDS = ["serve", "deploy", "call", "apps", "remove", "tenant new", "tenant add", "tenant ls", "tenant limit"]
+COMMANDS += ["tenant suspend", "tenant resume", "tenant rm", "recover", "secret set", "secret ls", "secret rm"]
+COMMANDS += ["token issue", "token ls", "token revoke"]
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

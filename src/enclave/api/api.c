@@ -2,15 +2,18 @@
 
 #include "enclave/api/handlers.h"
 #include "enclave/apps/state.h"
+#include "enclave/auth/staff.h"
 
 #include <stdio.h>
 
 enum access {
     ACCESS_NOBODY,
     ACCESS_ANYONE,
+    ACCESS_APP_RULE,       // the handler asks apps/permit.h
     ACCESS_TENANT,         // the handler runs on that tenant's time and memory
     ACCESS_CLOSED_TENANT,  // the same, even if its state is not open
     ACCESS_OPERATOR,
+    ACCESS_MONITORING,  // the operator, or a token with the monitoring role
 };
 
 struct route {
@@ -21,8 +24,8 @@ struct route {
 };
 
 static const struct route routes[] = {
-    {"POST", "/rpc/*/**", ACCESS_ANYONE, rpc_call},
-    {"GET", "/rpc/*/schema", ACCESS_ANYONE, rpc_schema},
+    {"POST", "/rpc/*/**", ACCESS_APP_RULE, rpc_call},
+    {"GET", "/rpc/*/schema", ACCESS_APP_RULE, rpc_schema},
     {"GET", "/healthz", ACCESS_ANYONE, health_get},
 
     {"GET", "/v1/state", ACCESS_CLOSED_TENANT, state_get},
@@ -30,13 +33,19 @@ static const struct route routes[] = {
     {"GET", "/v1/apps", ACCESS_TENANT, apps_list},
     {"PUT", "/v1/apps/*", ACCESS_TENANT, apps_put},
     {"DELETE", "/v1/apps/*", ACCESS_TENANT, apps_delete},
+    {"GET", "/v1/apps/*/secrets", ACCESS_TENANT, secrets_list},
+    {"PUT", "/v1/apps/*/secrets/*", ACCESS_TENANT, secrets_put},
+    {"DELETE", "/v1/apps/*/secrets/*", ACCESS_TENANT, secrets_delete},
+    {"GET", "/v1/apps/*/tokens", ACCESS_TENANT, tokens_list},
+    {"POST", "/v1/apps/*/tokens", ACCESS_TENANT, tokens_post},
+    {"DELETE", "/v1/apps/*/tokens/*", ACCESS_TENANT, tokens_delete},
 
     {"GET", "/v1/tenants", ACCESS_OPERATOR, tenants_list},
     {"PUT", "/v1/tenants/*", ACCESS_OPERATOR, tenants_put},
     {"PUT", "/v1/tenants/*/limits", ACCESS_OPERATOR, tenants_put_limits},
     {"PUT", "/v1/tenants/*/suspended", ACCESS_OPERATOR, tenants_put_suspended},
     {"DELETE", "/v1/tenants/*", ACCESS_OPERATOR, tenants_delete},
-    {"GET", "/v1/metrics", ACCESS_OPERATOR, metrics_get},
+    {"GET", "/v1/metrics", ACCESS_MONITORING, metrics_get},
 };
 
 static bool path_matches(const char *route_path, struct slice path, struct slice parts[API_PARTS_MAX]) {
@@ -85,16 +94,37 @@ static bool is_for_tenants(enum access access) {
     return access == ACCESS_TENANT || access == ACCESS_CLOSED_TENANT;
 }
 
+// A manager becomes the operator. A monitoring token is nobody's, and leaves `tenant` NULL.
+static result authenticate(struct slice token, enum access access, struct tenant **tenant, struct err *err) {
+    result found = tenant_authenticate(token, tenant, err);
+    if (found.code != ERR_UNAUTHENTICATED || !staff_may_own(token)) {
+        return found;
+    }
+    enum staff_role role = STAFF_NONE;
+    TRY(staff_verify(token, &role, err));
+    if (role == STAFF_MANAGER) {
+        return tenant_find(SLICE(OPERATOR_NAME), tenant, err);
+    }
+    REQUIRE(role == STAFF_MONITORING && access == ACCESS_MONITORING, err, ERR_DENIED, "%s role required",
+            access == ACCESS_MONITORING ? "monitoring" : "manager");
+    return OK;
+}
+
 static result authorise(struct api_request *request, enum access access, struct err *err) {
-    if (access == ACCESS_ANYONE) {
+    if (access == ACCESS_ANYONE || access == ACCESS_APP_RULE) {
         return OK;
     }
     struct slice token = api_bearer_token(request);
+    struct tenant *tenant = NULL;
     REQUIRE(token.len, err, ERR_UNAUTHENTICATED, "this route needs a token, as 'Authorization: Bearer TOKEN'");
-    TRY(tenant_authenticate(token, &request->tenant, err));
-    tenant_hold(request->tenant);
-    REQUIRE(is_for_tenants(access) || (access == ACCESS_OPERATOR && tenant_is_operator(request->tenant)), err,
-            ERR_DENIED, "only the operator may do this, with the token in admin.token");
+    TRY(authenticate(token, access, &tenant, err));
+    if (!tenant) {
+        return OK;
+    }
+    request->tenant = tenant_hold(tenant);
+    bool is_for_operator = access == ACCESS_OPERATOR || access == ACCESS_MONITORING;
+    REQUIRE(is_for_tenants(access) || (is_for_operator && tenant_is_operator(tenant)), err, ERR_DENIED,
+            "only the operator may do this, with the token in admin.token");
     return OK;
 }
 

@@ -3,13 +3,14 @@
 #include "enclave/api/handlers.h"
 #include "enclave/apps/catalog.h"
 #include "enclave/apps/deploy.h"
+#include "enclave/auth/words.h"
 #include "enclave/compile/worker.h"
 #include "enclave/json/writer.h"
 #include "enclave/task/sliced.h"
 #include "wire/json_write.h"
 
 #define APP_COST_NS (3 * NS_PER_US)
-// An app's description, apart from its exports and its allow-list.
+// An app's description, apart from its exports, its rule and its allow-list.
 #define APP_JSON_BYTES KIB
 
 struct upload {
@@ -33,6 +34,30 @@ static result parse_settings(struct slice query, struct release_settings *settin
     return OK;
 }
 
+static const char *access_name(const struct rule *rule) {
+    if (rule_has(rule, RULE_IS_PRIVATE)) {
+        return "private";
+    }
+    return rule_has(rule, RULE_HAS_PERMISSIONS) ? "permissions" : "public";
+}
+
+static result write_rule(const struct rule *rule, struct buf *out, struct err *err) {
+    json_member_text(out, "access", access_name(rule));
+    json_member_bool(out, "public_by_default", rule_has(rule, RULE_UNRULED));
+    if (!rule_has(rule, RULE_HAS_PERMISSIONS)) {
+        return OK;
+    }
+    struct digest hash;
+    TRY(permissions_hash(rule, &hash, err));
+    json_key(out, "configuration_hash");
+    json_hex(out, SLICE_OF(hash));
+    json_key(out, "permissions");
+    permissions_put_json(rule, out);
+    json_key(out, "owners");
+    words_put_json(rule_get(rule, RULE_OWNERS), out);
+    return OK;
+}
+
 // Leaves the object open. The app may be gone when this returns.
 static result write_app(const struct app *app, struct buf *out, struct err *err) {
     const struct json_writer writer = {out, "the reply"};
@@ -40,7 +65,8 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     struct app_id id = app->data.id;
     DEFER(release_dropp) struct release *release = release_hold(app->release);
     const struct release_settings *settings = &release->settings;
-    TRY(sliced_reserve(out, APP_JSON_BYTES + 2 * settings->allowed_hosts.patterns.len, writer.what, err));
+    TRY(sliced_reserve(out, APP_JSON_BYTES + 2 * settings->allowed_hosts.patterns.len + 7 * settings->rule.fields.len,
+                       writer.what, err));
     json_open(out, '{');
     json_member_text(out, "name", name.text);
     json_key(out, "id");
@@ -59,6 +85,7 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     } else {
         json_null(out);
     }
+    TRY(write_rule(&settings->rule, out, err));
     json_key(out, "exports");
     TRY(sliced_append(out, buf_slice(&release->exports), writer.what, err));
     return json_writer_step(&writer, APP_COST_NS, err);

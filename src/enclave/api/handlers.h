@@ -16,6 +16,14 @@ RESULT apps_put(struct api_request *request, struct err *err);
 RESULT apps_list(struct api_request *request, struct err *err);
 RESULT apps_delete(struct api_request *request, struct err *err);
 
+RESULT secrets_put(struct api_request *request, struct err *err);
+RESULT secrets_list(struct api_request *request, struct err *err);
+RESULT secrets_delete(struct api_request *request, struct err *err);
+
+RESULT tokens_post(struct api_request *request, struct err *err);
+RESULT tokens_list(struct api_request *request, struct err *err);
+RESULT tokens_delete(struct api_request *request, struct err *err);
+
 RESULT tenants_put(struct api_request *request, struct err *err);
 RESULT tenants_list(struct api_request *request, struct err *err);
 RESULT tenants_delete(struct api_request *request, struct err *err);

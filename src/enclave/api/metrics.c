@@ -74,6 +74,7 @@ static result write_tenants(struct buf *out, struct err *err) {
 result metrics_get(struct api_request *request, struct err *err) {
     struct slice query = request->exchange->query;
     REQUIRE(!query.len || slice_is(query, "reset=1"), err, ERR_MALFORMED, "the only query here is reset=1");
+    REQUIRE(!query.len || request->tenant, err, ERR_DENIED, "manager role required: a monitoring token only reads");
     json_open(&request->reply, '{');
     write_memory(&request->reply);
     write_work(&request->reply);

@@ -32,11 +32,17 @@ struct slice api_bearer_token(const struct api_request *request) {
     return is_bearer ? slice_trim(value) : (struct slice){0};
 }
 
+struct slice api_app_token(const struct api_request *request) {
+    struct slice value;
+    return http_head_find(exchange_head(request->exchange), "x-app-auth", &value) == 1 ? value
+                                                                                       : api_bearer_token(request);
+}
+
 result api_query_take(struct slice *query, struct query_item *item, struct err *err) {
     struct slice encoded = slice_take_field(query, '&');
     item->name = slice_take_field(&encoded, '=');
     REQUIRE(url_decode(encoded, item->text, sizeof item->text), err, ERR_MALFORMED,
-            "the value of %s is badly percent-encoded, or longer than %d bytes", PRINTABLE(item->name),
+            "the value of %s is badly percent-encoded, or longer than %zu bytes", PRINTABLE(item->name),
             API_QUERY_VALUE_MAX_BYTES);
     item->value = slice_from_text(item->text);
     return OK;

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "enclave/apps/app.h"
+#include "enclave/auth/permissions.h"
 #include "enclave/http/exchange.h"
 #include "enclave/json/control.h"
 
 #define API_PARTS_MAX 3
 #define API_FIELDS_MAX_BYTES 256
 #define API_REPLY_MAX_BYTES (64 * MIB)
-#define API_QUERY_VALUE_MAX_BYTES 1023
+#define API_QUERY_VALUE_MAX_BYTES PERMISSIONS_MAX_BYTES
 
 struct api_request {
     struct exchange *exchange;
@@ -26,6 +27,8 @@ void api_add_field(struct api_request *request, const char *format, ...) PRINTF(
 
 // Empty if there is none.
 struct slice api_bearer_token(const struct api_request *request);
+// The token for an app's rule, from X-App-Auth or else the same.
+struct slice api_app_token(const struct api_request *request);
 
 struct query_item {
     struct slice name;

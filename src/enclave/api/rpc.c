@@ -3,20 +3,20 @@
 #include "enclave/api/handlers.h"
 #include "enclave/apps/call.h"
 #include "enclave/apps/catalog.h"
+#include "enclave/auth/staff.h"
 #include "enclave/json/lift.h"
+#include "enclave/json/lookup.h"
 #include "enclave/json/lower.h"
-#include "enclave/json/reader.h"
 #include "enclave/json/schema.h"
 #include "enclave/task/wipe.h"
 #include "wire/url.h"
 
 #include <inttypes.h>
 
-#define FUNCTION_NAME_MAX_BYTES 1023
-
 struct rpc {
     struct api_request *request;
     struct call call;
+    char function[FUNCTION_PATH_MAX_BYTES + 1];  // as the caller spells it; empty if that cannot be decoded
     struct slice arguments;
     struct buf body;        // holds them, unless they came with the head
     struct charge reading;  // on the app's inbox
@@ -88,11 +88,8 @@ static result read_result(void *context, struct value returned, struct err *err)
 }
 
 static result find_function(const struct rpc *rpc, const struct component_export **out, struct err *err) {
-    char name[FUNCTION_NAME_MAX_BYTES + 1];
     struct slice encoded = rpc->request->parts[1];
-    *out = url_decode(encoded, name, sizeof name)
-               ? component_find_export(call_component(&rpc->call), slice_from_text(name))
-               : NULL;
+    *out = component_find_export(call_component(&rpc->call), slice_from_text(rpc->function));
     REQUIRE(*out, err, ERR_NOT_FOUND, "the app '%s' has no function '%s'", rpc->call.app->name.text,
             PRINTABLE(encoded));
     REQUIRE(json_can_call(&(*out)->type), err, ERR_UNSUPPORTED,
@@ -118,23 +115,79 @@ static result admit_and_run(struct rpc *rpc, struct err *err) {
     return call_run(&rpc->call, function, &(struct instance_caller){write_arguments, read_result, rpc}, err);
 }
 
+static result current_release(const struct rpc *rpc, struct release **out, struct err *err) {
+    *out = rpc->call.app->release;
+    REQUIRE(*out, err, ERR_NOT_FOUND, "the app '%s' has been removed", rpc->call.app->name.text);
+    return OK;
+}
+
+static struct function_name asked_function(const struct rpc *rpc) {
+    return function_name_parse(slice_from_text(rpc->function));
+}
+
+static result check_caller(struct rpc *rpc, struct slice token, struct err *err) {
+    struct release *release = NULL;
+    TRY(current_release(rpc, &release, err));
+    permit_offer(&rpc->call.permit, token);
+    return permit_call(&rpc->call.permit, rpc->call.app, release, asked_function(rpc), err);
+}
+
+// Enclave OS's clients put an identity provider's token in the body, and may send the platform's in the head.
+static bool may_token_follow(const struct rpc *rpc, struct slice token) {
+    const struct release *release = rpc->call.app->release;
+    enum staff_role role = STAFF_NONE;
+    struct err refusal;
+    return release && release->issuer &&
+           (!token.len || (staff_may_own(token) && !failed(staff_verify(token, &role, &refusal))));
+}
+
+static result check_head(struct rpc *rpc, struct err *err) {
+    struct slice token = api_app_token(rpc->request);
+    result checked = check_caller(rpc, token, err);
+    return checked.code == ERR_UNAUTHENTICATED && may_token_follow(rpc, token) ? OK : checked;
+}
+
+static result check_body(struct rpc *rpc, struct err *err) {
+    struct release *release = NULL;
+    struct json_string in_body = {0};
+    TRY(current_release(rpc, &release, err));
+    if (rule_for_function(&release->settings.rule, asked_function(rpc)).kind != POLICY_PUBLIC) {
+        struct lookup arguments;
+        TRY(lookup_root(rpc->arguments, &arguments, err));
+        TRY(lookup_member_string(arguments, "app_auth", &in_body, err));
+    }
+    // No token has a character that JSON must escape.
+    return check_caller(rpc, in_body.len ? in_body.raw : api_app_token(rpc->request), err);
+}
+
 static result call_function(struct rpc *rpc, struct err *err) {
+    if (!url_decode(rpc->request->parts[1], rpc->function, sizeof rpc->function)) {
+        rpc->function[0] = '\0';
+    }
+    TRY(exchange_has_whole_body(rpc->request->exchange) ? OK : check_head(rpc, err));
     rpc->request->is_call = false;
     TRY(read_arguments(rpc, err));
     rpc->request->is_call = true;
-    const struct app *app = rpc->call.app;
-    REQUIRE(app->release, err, ERR_NOT_FOUND, "the app '%s' has been removed", app->name.text);
-    uint64_t timeout_ms = release_limit(app->release, LIMIT_TIMEOUT_MS);
+    TRY(check_body(rpc, err));
+    struct release *release = NULL;
+    TRY(current_release(rpc, &release, err));
+    uint64_t timeout_ms = release_limit(release, LIMIT_TIMEOUT_MS);
     DEFER(task_scope_leave) struct task_scope outer =
         task_scope_enter((struct task_scope){.deadline_ns = task_now_ns() + timeout_ms * NS_PER_MS});
     return explain(&rpc->call, admit_and_run(rpc, err), timeout_ms, err);
 }
 
 static result describe(struct rpc *rpc, struct err *err) {
-    rpc->call.needs_no_guest = true;
-    TRY(call_admit(&rpc->call, request_cost_bytes(), err));
+    struct call *call = &rpc->call;
+    struct release *release = NULL;
+    TRY(current_release(rpc, &release, err));
+    permit_offer(&call->permit, api_app_token(rpc->request));
+    TRY(permit_schema(&call->permit, call->app, release, err));
+    call->needs_no_guest = true;
+    TRY(call_admit(call, request_cost_bytes(), err));
+    TRY(permit_schema(&call->permit, call->app, call->release, err));
     TASK_ACTIVITY(ACTIVITY_JSON);
-    return json_schema_reply(call_component(&rpc->call), name_slice(&rpc->call.app->name), &rpc->request->reply, err);
+    return json_schema_reply(call_component(call), name_slice(&call->app->name), &rpc->request->reply, err);
 }
 
 // Everything from here to the reply's last byte is on the app's time and memory.

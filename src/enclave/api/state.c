@@ -40,6 +40,15 @@ result state_get(struct api_request *request, struct err *err) {
     return OK;
 }
 
+// The server may have been started again, with other settings, while the tenant was looking at the earlier ones.
+static result require_settings(struct json_object *accepted, struct err *err) {
+    DEFER(control_free) struct json_object *current = NULL;
+    TRY(control_parse(posture_json(), &current, err));
+    REQUIRE(!accepted || json_object_equal(accepted, current), err, ERR_CONFLICT,
+            "the server's settings are not the ones that were accepted; look at them again");
+    return OK;
+}
+
 result state_post_recover(struct api_request *request, struct err *err) {
     DEFER(control_free) struct json_object *body = NULL;
     DEFER(key_wipe) struct key shared = {0};
@@ -48,6 +57,7 @@ result state_post_recover(struct api_request *request, struct err *err) {
     REQUIRE(tenant_is_operator(request->tenant) || (control_text(json_object_object_get(body, "shared_secret"), &hex) &&
                                                     slice_to_bytes_from_hex(hex, shared.bytes, sizeof shared.bytes)),
             err, ERR_MALFORMED, "shared_secret must be 64 hex digits");
+    TRY(require_settings(json_object_object_get(body, "settings"), err));
     TRY(state_recover(request->tenant, api_bearer_token(request), &shared, err));
     return state_get(request, err);
 }

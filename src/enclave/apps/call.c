@@ -131,7 +131,15 @@ result call_run(struct call *call, const struct component_export *function, cons
                 struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
     struct release *release = call->release;
-    struct guest_call context = {.output = &call->app->output, .egress = release->egress, .data = &call->app->data};
+    TRY(permit_call(&call->permit, call->app, release, function_name_new(function->interface, function->name), err));
+    struct guest_call context = {
+        .output = &call->app->output,
+        .egress = release->egress,
+        .data = &call->app->data,
+        .caller = &call->permit.caller,
+        // A call can outlive its release, and must not see secrets that were set for a stricter one.
+        .has_secrets = !rule_has(&release->settings.rule, RULE_UNRULED),
+    };
     struct instance_limits limits = {
         .fuel = release_limit(release, LIMIT_FUEL),
         .guest_account = &call->guest,
@@ -178,6 +186,7 @@ void call_finish(struct call *call) {
 void call_end(struct call *call) {
     call_finish(call);
     charge_end(&call->request);
+    permit_end(&call->permit);
 }
 
 struct call_counts call_counts(void) {

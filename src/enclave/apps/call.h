@@ -1,7 +1,7 @@
 // One call of an app, from admission to the end of its guest. The task must be in the app's share and account.
 #pragma once
 
-#include "enclave/apps/app.h"
+#include "enclave/apps/permit.h"
 #include "enclave/component/instance.h"
 
 // DEFER(call_end) struct call call = {.app = app}. It may not be moved. The caller holds the app.
@@ -9,6 +9,7 @@ struct call {
     struct app *app;
     size_t argument_bytes;    // an estimate of the guest memory that the arguments will take
     bool needs_no_guest;      // it only looks at the component
+    struct permit permit;     // offer it the caller's token
     struct release *release;  // from admission on
     bool has_entered;         // the function has been called, so repeating the call may not be safe
 
@@ -26,8 +27,8 @@ static inline const struct component *call_component(const struct call *call) {
     return call->release->code.component;
 }
 
-// Runs the function in a fresh instance. Afterwards its memory is wiped and its place is free for the next call, so
-// neither the component nor `function` may be used again.
+// Runs the function in a fresh instance, if the rule of the admitted release lets the caller. Afterwards its memory is
+// wiped and its place is free for the next call, so neither the component nor `function` may be used again.
 RESULT call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,
                 struct err *err);
 // Frees the call's place early, for one that runs nothing.

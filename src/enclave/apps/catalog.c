@@ -33,7 +33,7 @@ static result put_code(const struct app_data *data, const struct release *releas
 static result take_code(const struct app_data *data, struct release *release, struct err *err) {
     DEFER(store_cursor_end) struct store_cursor cursor = {.store = data->store};
     TRY(store_find(&cursor, code_key(data, &(struct store_key){0}), err));
-    ASSERT(cursor.has_entry);
+    REQUIRE(cursor.has_entry, err, ERR_HOST, "an app has no record of its code");
     struct slice record = cursor.entry.value;
     struct slice field;
     release->code.artifact = cursor.entry.blob;
@@ -66,11 +66,13 @@ static result load_app(struct tenant *tenant, const struct store_entry *entry, s
     DEFER(release_dropp) struct release *release = NULL;
     TRY(release_settings_take(entry->value, &settings, err));
     TRY(release_new(tenant, &settings, &release, err));
-    ASSERT(record_copy(entry->value, "id", &data.id, sizeof data.id) &&
-           record_copy(entry->value, "code_hash", &release->upload_hash, sizeof release->upload_hash));
+    REQUIRE(record_copy(entry->value, "id", &data.id, sizeof data.id) &&
+                record_copy(entry->value, "code_hash", &release->upload_hash, sizeof release->upload_hash),
+            err, ERR_HOST, "the record of the app '%s' is damaged", name.text);
     release->upload = entry->blob;
     release->owns_upload = release->owns_artifact = false;
     TRY(take_code(&data, release, err));
+    TRY(release_apply_settings(release, err));
     release_publish(release);
     DEFER(app_dropp) struct app *app = NULL;
     TRY(app_new(&name, tenant, &data.id, &app, err));

@@ -1,6 +1,9 @@
 #include "enclave/apps/deploy.h"
 
+#include "enclave/apps/access.h"
 #include "enclave/apps/catalog.h"
+#include "enclave/apps/secrets.h"
+#include "enclave/compile/artifact.h"
 
 static result store_upload(const struct deploy *deploy, struct release *release, struct store_reservation *disk,
                            struct err *err) {
@@ -34,22 +37,48 @@ static result preload(struct release *release, struct err *err) {
     return loaded.code == ERR_MEMORY ? OK : loaded;
 }
 
+// Otherwise a new function, or a new rule, could do what setting a secret refuses to.
+static result require_secrets_ruled(const struct app *app, const struct rule *rule, struct err *err) {
+    DEFER(secrets_free) struct secrets secrets = {0};
+    TRY(rule_has(rule, RULE_UNRULED) ? secrets_read_names(&app->data, &secrets, err) : OK);
+    REQUIRE(!secrets.count, err, ERR_CONFLICT,
+            "the app has secrets, and nothing says who may call '%s'; give it a policy, or deploy with --private or "
+            "--public",
+            PRINTABLE(rule_get(rule, RULE_UNRULED)));
+    return OK;
+}
+
+// Under the tenant's lock, so that the earlier rule is the one that is replaced, and no secret is set meanwhile.
+static result settle(const struct name *name, struct release *release, const struct component *outline,
+                     struct slice annotations, struct err *err) {
+    const struct app *app = app_with_name(name_slice(name));
+    app = app && app->tenant == release->tenant && app->release ? app : NULL;
+    TRY(access_settle(&release->settings, outline, annotations, app ? &app->release->settings.rule : NULL, err));
+    TRY(app ? require_secrets_ruled(app, &release->settings.rule, err) : OK);
+    return release_apply_settings(release, err);
+}
+
 result deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_DEPLOY);
     struct tenant *tenant = deploy->tenant;
     TRY(catalog_check_name(tenant, &deploy->name, err));
+    TRY(release_settings_check(deploy->settings, err));
     TRY(limits_check_ceilings(&deploy->settings->limits, &tenant->terms.limits, err));
     DEFER(release_dropp) struct release *release = NULL;
     DEFER(store_reservation_end) struct store_reservation disk = {tenant->store};
     TRY(release_new(tenant, deploy->settings, &release, err));
     TRY(store_upload(deploy, release, &disk, err));
-    result built = release_build(release, err);
+    DEFER(component_freep) struct component *outline = NULL;
+    result built = release_build(release, &outline, err);
     // It is not the request that is too large, but something about the component.
     REQUIRE(built.code != ERR_LIMIT, err, ERR_UNSUPPORTED, "%s", err->message);
     TRY(built);
     TRY(preload(release, err));
+    DEFER(buf_free) struct buf annotations = {0};
+    TRY(artifact_read_annotations(&release->code.artifact, &annotations, err));
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY(lock_acquire(&tenant->changing, &turn, err));
+    TRY(settle(&deploy->name, release, outline, buf_slice(&annotations), err));
     store_reservation_end(&disk);
     return catalog_install(&deploy->name, release, out, has_replaced, err);
 }

@@ -2,6 +2,7 @@
 
 #include "enclave/compile/artifact.h"
 #include "enclave/guest/world.h"
+#include "enclave/http/exchange.h"
 #include "enclave/json/exports.h"
 #include "enclave/memory/stack.h"
 #include "enclave/net/tls.h"
@@ -22,7 +23,7 @@ uint64_t release_limit(const struct release *release, enum limit limit) {
 }
 
 result release_new(struct tenant *tenant, struct release_settings *settings, struct release **out, struct err *err) {
-    DEFER(release_dropp) struct release *release = malloc(sizeof *release);
+    struct release *release = *out = malloc(sizeof *release);
     REQUIRE_MEMORY(release, err);
     *release = (struct release){.tenant = tenant,
                                 .settings = *settings,
@@ -31,14 +32,28 @@ result release_new(struct tenant *tenant, struct release_settings *settings, str
                                 .owns_artifact = true,
                                 .references = 1};
     *settings = (struct release_settings){0};
+    return OK;
+}
+
+result release_apply_settings(struct release *release, struct err *err) {
+    const struct rule *rule = &release->settings.rule;
+    if (rule_has(rule, RULE_ISSUER)) {
+        struct issuer_options options = {
+            .url = rule_get(rule, RULE_ISSUER),
+            .jwks_uri = rule_get(rule, RULE_JWKS_URI),
+            .audience = rule_get(rule, RULE_AUDIENCE),
+            .roles_claim = rule_get(rule, RULE_ROLES_CLAIM),
+            .tenant = release->tenant,
+            .waiting_bytes = request_cost_bytes() + EXCHANGE_GATHER_BYTES,
+        };
+        TRY(issuer_new(&options, &release->issuer, err));
+    }
     struct egress_policy policy = {
         .allowed = release->settings.has_allow_list ? &release->settings.allowed_hosts : NULL,
-        .private_hosts = &tenant->terms.private_hosts,
+        .private_hosts = &release->tenant->terms.private_hosts,
         .connections_max = &release->connections_max,
     };
-    TRY(egress_new(policy, &release->egress, err));
-    *out = TAKE(release);
-    return OK;
+    return egress_new(policy, &release->egress, err);
 }
 
 static result check_fit(const struct release *release, struct err *err) {
@@ -71,14 +86,13 @@ static result list_exports(struct release *release, const struct component *comp
     return buf_finish(&release->exports, "the list of exports", err);
 }
 
-result release_build(struct release *release, struct err *err) {
+result release_build(struct release *release, struct component **outline, struct err *err) {
     struct tenant *tenant = release->tenant;
     TRY(compile_component(&tenant->compiles, &release->upload, &release->upload_hash, &release->code.artifact, err));
-    DEFER(component_freep) struct component *component = NULL;
-    TRY(artifact_load(&release->code.artifact, &guest_world, &tenant->account, false, &component, err));
-    release->needs = component_needs(component);
+    TRY(artifact_load(&release->code.artifact, &guest_world, &tenant->account, false, outline, err));
+    release->needs = component_needs(*outline);
     TRY(check_fit(release, err));
-    TRY(list_exports(release, component, err));
+    TRY(list_exports(release, *outline, err));
     return account_check(&tenant->account, RECORD_BYTES, err);
 }
 
@@ -87,7 +101,8 @@ void release_publish(struct release *release) {
     blob_hold_begin(&release->holds[1], &release->code.artifact.name);
     release->record = (struct charge){
         &release->tenant->account,
-        RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity,
+        RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity +
+            release->settings.rule.fields.capacity + (release->issuer ? RECORD_BYTES : 0),
     };
     account_force(release->record.account, release->record.bytes);
 }
@@ -112,6 +127,9 @@ void release_drop(struct release *release) {
     blob_hold_end(&release->holds[1]);
     if (release->egress) {
         egress_free(release->egress);
+    }
+    if (release->issuer) {
+        issuer_drop(release->issuer);
     }
     release_settings_free(&release->settings);
     buf_free(&release->exports);

@@ -3,6 +3,7 @@
 
 #include "enclave/apps/code.h"
 #include "enclave/apps/settings.h"
+#include "enclave/auth/issuer.h"
 #include "enclave/egress/egress.h"
 #include "enclave/tenants/tenant.h"
 
@@ -20,6 +21,7 @@ struct release {
     bool owns_artifact;
     struct blob_hold holds[2];
 
+    struct issuer *issuer;  // if its rule names one
     struct egress *egress;
     uint64_t connections_max;  // as of the last admission
     // The guest memory that the last two calls reached.
@@ -31,7 +33,10 @@ struct release {
 // Takes over `settings`. The caller fills in the upload.
 RESULT release_new(struct tenant *tenant, struct release_settings *settings, struct release **out, struct err *err);
 // Has the upload compiled, links it, and checks that a call could ever fit. ERR_UNSUPPORTED says why not.
-RESULT release_build(struct release *release, struct err *err);
+// `outline` gets the component without its code, which the caller frees even on failure.
+RESULT release_build(struct release *release, struct component **outline, struct err *err);
+// Call it once the settings are final.
+RESULT release_apply_settings(struct release *release, struct err *err);
 // Call it once the release is complete and stored.
 void release_publish(struct release *release);
 

@@ -1,13 +1,50 @@
 #include "enclave/apps/settings.h"
 
+#include "enclave/auth/permissions.h"
 #include "enclave/store/record.h"
 #include "enclave/store/store.h"
 
 void release_settings_free(struct release_settings *settings) {
     host_list_free(&settings->allowed_hosts);
+    rule_free(&settings->rule);
+}
+
+static result set_access(struct rule *rule, struct slice name, struct slice value, struct err *err) {
+    REQUIRE(!rule_has(rule, RULE_IS_PRIVATE) && !rule_has(rule, RULE_DEFAULT) && !rule_has(rule, RULE_HAS_PERMISSIONS),
+            err, ERR_MALFORMED, "give only one of --public, --private and --permissions");
+    if (slice_is(name, "permissions")) {
+        TRY_CTX(permissions_parse(value, rule, err), err, "permissions");
+        return OK;
+    }
+    if (slice_is(value, "private")) {
+        return rule_set_flag(rule, RULE_IS_PRIVATE, err);
+    }
+    REQUIRE(slice_is(value, "public"), err, ERR_MALFORMED, "access must be public or private");
+    return rule_set_policy(rule, RULE_DEFAULT, (struct policy){POLICY_PUBLIC}, err);
+}
+
+static result add_owner(struct rule *rule, struct slice subject, struct err *err) {
+    REQUIRE(subject.len, err, ERR_MALFORMED, "owner is empty");
+    DEFER(buf_free) struct buf owners = buf_with_limit(RULE_MAX_BYTES);
+    buf_put(&owners, rule_get(rule, RULE_OWNERS));
+    buf_put_prefixed(&owners, subject);
+    TRY(buf_finish(&owners, "the list of owners", err));
+    return rule_set(rule, RULE_OWNERS, buf_slice(&owners), err);
+}
+
+result release_settings_check(const struct release_settings *settings, struct err *err) {
+    REQUIRE(!rule_has(&settings->rule, RULE_OWNERS) || rule_has(&settings->rule, RULE_ISSUER), err, ERR_MALFORMED,
+            "--owner names a subject of an identity provider, so it needs --permissions with oidc");
+    return OK;
 }
 
 result release_settings_set(struct release_settings *settings, struct slice name, struct slice value, struct err *err) {
+    if (slice_is(name, "access") || slice_is(name, "permissions")) {
+        return set_access(&settings->rule, name, value, err);
+    }
+    if (slice_is(name, "owner")) {
+        return add_owner(&settings->rule, value, err);
+    }
     if (slice_is(name, "allow_host")) {
         settings->has_allow_list = true;
         if (!slice_is(value, "none")) {
@@ -21,6 +58,7 @@ result release_settings_set(struct release_settings *settings, struct slice name
 
 void release_settings_put(const struct release_settings *settings, struct buf *record) {
     limits_put(&settings->limits, LIMITS_OF_APP, record);
+    record_put(record, "rule", buf_slice(&settings->rule.fields));
     if (settings->has_allow_list) {
         record_put(record, "allow_hosts", buf_slice(&settings->allowed_hosts.patterns));
     }
@@ -30,6 +68,9 @@ result release_settings_take(struct slice record, struct release_settings *out, 
     struct slice hosts;
     out->has_allow_list = record_find(record, "allow_hosts", &hosts);
     TRY(host_list_add_all(&out->allowed_hosts, hosts, err));
+    struct slice rule;
+    record_find(record, "rule", &rule);
+    TRY(rule_load(&out->rule, rule, err));
     return limits_take(record, LIMITS_OF_APP, &out->limits, err);
 }
 

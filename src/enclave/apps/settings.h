@@ -1,6 +1,7 @@
 // What an owner sets when it deploys an app.
 #pragma once
 
+#include "enclave/auth/rule.h"
 #include "enclave/egress/host_list.h"
 #include "enclave/tenants/limits.h"
 
@@ -9,11 +10,14 @@ struct release_settings {
     struct limits limits;
     bool has_allow_list;
     struct host_list allowed_hosts;
+    struct rule rule;
 };
 
 void release_settings_free(struct release_settings *settings);
 // One `name=value` of a deploy, as in docs/http-api.md.
 RESULT release_settings_set(struct release_settings *settings, struct slice name, struct slice value, struct err *err);
+// Whether they go together, once all have been set.
+RESULT release_settings_check(const struct release_settings *settings, struct err *err);
 
 // As fields of a stored record.
 void release_settings_put(const struct release_settings *settings, struct buf *record);

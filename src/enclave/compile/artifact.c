@@ -1,5 +1,6 @@
 #include "enclave/compile/artifact.h"
 
+#include "enclave/compile/annotations.h"
 #include "enclave/compile/job.h"
 #include "enclave/component/flatten.h"
 #include "enclave/engine/engine.h"
@@ -25,6 +26,9 @@ result artifact_build(struct slice wasm, struct blob_writer *writer, struct err 
     DEFER(flattened_free) struct flattened flattened = {0};
     TRY(component_flatten(wasm, &flattened, err));
     TRY(blob_writer_bind(writer, job_code_secret(), err));
+    DEFER(buf_free) struct buf annotations = buf_with_limit(ANNOTATIONS_MAX_BYTES);
+    TRY(annotations_extract(wasm, &annotations, err));
+    TRY(write_part(writer, buf_slice(&annotations), err));
     TRY(write_part(writer, buf_slice(&flattened.plan), err));
     for (size_t i = 0; i < flattened.module_count; i++) {
         DEFER(buf_free) struct buf code = buf_with_limit(MODULE_CODE_MAX_BYTES);
@@ -38,13 +42,31 @@ size_t artifact_loaded_bytes(const struct blob_ref *artifact) {
     return artifact->size + artifact->size / RECORDS_FRACTION + RECORDS_MIN_BYTES;
 }
 
-static result load_plan(struct blob_reader *reader, const struct host_imports *imports, struct account *account,
-                        struct component **out, struct err *err) {
+static result read_part(struct blob_reader *reader, const char *what, struct buf *out, struct err *err) {
     uint64_t len = 0;
     TRY(blob_read(reader, &len, sizeof len, err));
+    TRY(sliced_reserve(out, len, what, err));
+    return len ? blob_read(reader, buf_extend(out, len), len, err) : OK;
+}
+
+// The caller frees `reader` even on failure.
+static result begin_reading(const struct blob_ref *artifact, struct blob_reader **reader, struct buf *annotations,
+                            struct err *err) {
+    TRY(blob_reader_new(artifact, reader, err));
+    TRY(blob_reader_bind(*reader, job_code_secret(), err));
+    *annotations = buf_with_limit(ANNOTATIONS_MAX_BYTES);
+    return read_part(*reader, "the component's annotations", annotations, err);
+}
+
+result artifact_read_annotations(const struct blob_ref *artifact, struct buf *out, struct err *err) {
+    DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
+    return begin_reading(artifact, &reader, out, err);
+}
+
+static result load_plan(struct blob_reader *reader, const struct host_imports *imports, struct account *account,
+                        struct component **out, struct err *err) {
     DEFER(buf_free) struct buf plan = buf_with_limit(COMPONENT_PLAN_MAX_BYTES);
-    TRY(sliced_reserve(&plan, len, "the component's plan", err));
-    TRY(blob_read(reader, buf_extend(&plan, len), len, err));
+    TRY(read_part(reader, "the component's plan", &plan, err));
     return component_new(buf_slice(&plan), imports, account, out, err);
 }
 
@@ -71,8 +93,9 @@ result artifact_load(const struct blob_ref *artifact, const struct host_imports 
     TASK_ACTIVITY(ACTIVITY_LOAD);
     DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
     DEFER(component_freep) struct component *component = NULL;
-    TRY(blob_reader_new(artifact, &reader, err));
-    TRY(blob_reader_bind(reader, job_code_secret(), err));
+    DEFER(buf_free) struct buf annotations = {0};
+    TRY(begin_reading(artifact, &reader, &annotations, err));
+    buf_free(&annotations);
     TRY(load_plan(reader, imports, account, &component, err));
     for (size_t i = 0; with_code && i < component_module_count(component); i++) {
         TRY(load_module(reader, component, i, account, err));

@@ -1,7 +1,10 @@
 // What host functions know about the call that they serve.
 #pragma once
 
+#include <stdbool.h>
+
 struct app_data;
+struct caller;
 struct egress;
 struct guest_output;
 
@@ -9,4 +12,6 @@ struct guest_call {
     struct guest_output *output;  // the app's
     struct egress *egress;        // the app's outbound policy and connections
     const struct app_data *data;  // the app's part of the store
+    const struct caller *caller;  // unknown if the function is public
+    bool has_secrets;             // it may read the app's
 };

@@ -1,13 +1,30 @@
-// A guest has no variables, arguments, working folder, input or terminal. What it prints goes to its app's output.
+// A guest's variables are its app's secrets. It has no arguments, working folder, input or terminal. What it prints
+// goes to its app's output.
+#include "enclave/apps/secrets.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/output.h"
 #include "enclave/guest/wasi_poll.h"
 #include "enclave/guest/wasi_streams.h"
 #include "enclave/guest/wasi_table.h"
+#include "enclave/store/record.h"
+
+static RESULT get_environment(const struct host_call *call, struct err *err) {
+    const struct guest_call *guest = call->context;
+    DEFER(secrets_free) struct secrets secrets = {0};
+    TRY_CTX(guest->has_secrets ? secrets_read(guest->data, &secrets, err) : OK, err, "cannot read the app's secrets");
+    struct place_list list;
+    TRY(place_list(call->result, secrets.count, &list, err));
+    uint32_t index = 0;
+    for (struct slice rest = buf_slice(&secrets.fields), name, value; record_take(&rest, &name, &value); index++) {
+        TRY(place_string(place_field(place_element(list, index), 0), name, err));
+        TRY(place_string(place_field(place_element(list, index), 1), value, err));
+    }
+    return OK;
+}
 
 const struct host_interface wasi_cli_environment = {
     "wasi:cli/environment@0.2.0",
-    WASI_FUNCTIONS({"get-environment", "() -> list<tuple<string, string>>", wasi_answer_empty_list, .may_wait = true},
+    WASI_FUNCTIONS({"get-environment", "() -> list<tuple<string, string>>", get_environment, .may_wait = true},
                    {"get-arguments", "() -> list<string>", wasi_answer_empty_list, .may_wait = true},
                    {"initial-cwd", "() -> option<string>", wasi_answer_none}),
 };

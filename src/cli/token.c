@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "cli/table.h"
+#include "wire/json_write.h"
+
+#include <time.h>
+
+#define BODY_MAX_BYTES MIB
+
+result command_token_issue(const struct args *args, struct err *err) {
+    const char *app = args->operands[0];
+    DEFER(buf_free) struct buf body = buf_with_limit(BODY_MAX_BYTES);
+    json_open(&body, '{');
+    json_member_text(&body, "label", args->operands[1] ? args->operands[1] : "");
+    json_close(&body, '}');
+    TRY(buf_finish(&body, "the label", err));
+    DEFER(buf_free) struct buf target = session_target("/v1/apps/", app, "/tokens");
+    DEFER(session_close) struct session session = {0};
+    struct client_request request = {.method = "POST", .json = buf_slice(&body)};
+    TRY(session_ask(&session, args, request, &target, err));
+    buf_printf(&session.text, "%s\n", document_text(session.reply, "token"));
+    TRY(session_print(&session, err));
+    return output_printf(
+        stderr, err, "Issued the call token %s. It is not shown again.\n%s\n", document_text(session.reply, "id"),
+        document_flag(session.reply, "in_use")
+            ? "Callers send it as 'Authorization: Bearer TOKEN', or name a file that holds it with --token-file."
+            : "It counts for nothing until the app is deployed with --private.");
+}
+
+static void add_time(struct table *table, uint64_t seconds) {
+    char text[sizeof "2000-01-01 00:00 UTC"];
+    struct tm parts;
+    bool is_known =
+        gmtime_r(&(time_t){(time_t)seconds}, &parts) && strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &parts);
+    table_add(table, is_known ? text : "?");
+}
+
+result command_token_ls(const struct args *args, struct err *err) {
+    DEFER(buf_free) struct buf target = session_target("/v1/apps/", args->operands[0], "/tokens");
+    DEFER(session_close) struct session session = {0};
+    TRY(session_ask(&session, args, (struct client_request){.method = "GET"}, &target, err));
+    DEFER(table_free) struct table table = table_new("ID\tISSUED\tLABEL");
+    struct json_object *tokens = document_member(session.reply, "tokens");
+    for (size_t i = 0; i < document_count(tokens); i++) {
+        struct json_object *token = document_item(tokens, i);
+        table_add(&table, document_text(token, "id"));
+        add_time(&table, document_number(token, "issued_at"));
+        table_add(&table, document_text(token, "label"));
+        table_end_row(&table);
+    }
+    TRY(table_put(&session.text, &table, err));
+    return session_print(&session, err);
+}
+
+result command_token_revoke(const struct args *args, struct err *err) {
+    DEFER(buf_free) struct buf target = session_item_target(args->operands[0], "/tokens/", args->operands[1]);
+    DEFER(session_close) struct session session = {0};
+    TRY(session_ask(&session, args, (struct client_request){.method = "DELETE"}, &target, err));
+    buf_printf(&session.text, "Revoked the call token %s of %s\n", args->operands[1], args->operands[0]);
+    return session_print(&session, err);
+}

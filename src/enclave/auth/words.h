@@ -1,0 +1,12 @@
+// Short lists of strings, such as roles: each behind its length, as buf_put_prefixed writes it.
+#pragma once
+
+#include "enclave/json/lookup.h"
+
+// These two count their work with task_spend.
+bool words_contain(struct slice words, struct slice word);
+bool words_overlap(struct slice a, struct slice b);
+
+void words_add_string(struct buf *words, struct json_string string);
+// Writes an array of strings.
+void words_put_json(struct slice words, struct buf *out);
