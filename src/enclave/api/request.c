@@ -41,7 +41,13 @@ struct slice api_app_token(const struct api_request *request) {
 result api_query_take(struct slice *query, struct query_item *item, struct err *err) {
     struct slice encoded = slice_take_field(query, '&');
     item->name = slice_take_field(&encoded, '=');
-    REQUIRE(url_decode(encoded, item->text, sizeof item->text), err, ERR_MALFORMED,
+    // A plus stands for a space, as curl and most HTTP libraries write a query.
+    DEFER(buf_free) struct buf spaced = buf_with_limit(encoded.len);
+    for (uint8_t byte = 0; slice_take_u8(&encoded, &byte);) {
+        buf_put_u8(&spaced, byte == '+' ? ' ' : byte);
+    }
+    TRY(buf_finish(&spaced, "the query", err));
+    REQUIRE(url_decode(buf_slice(&spaced), item->text, sizeof item->text), err, ERR_MALFORMED,
             "the value of %s is badly percent-encoded, or longer than %zu bytes", PRINTABLE(item->name),
             API_QUERY_VALUE_MAX_BYTES);
     item->value = slice_from_text(item->text);

@@ -76,7 +76,7 @@ static bool try_to_admit(void *context) {
     return true;
 }
 
-result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
+static result admit(struct call *call, size_t waiting_bytes, struct err *err) {
     struct app *app = call->app;
     account_init(&call->guest, &app->guests, "the call's memory", SIZE_MAX);
     account_init(&call->runtime, &app->account, "the call's memory", SIZE_MAX);
@@ -89,6 +89,17 @@ result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
     call->release->is_stale = call->release->is_stale || loaded.code == ERR_HOST || loaded.code == ERR_IO;
     TRY_CTX(loaded, err, "cannot load the app's code");
     return OK;
+}
+
+result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
+    result admitted = admit(call, waiting_bytes, err);
+    if (!failed(admitted) || !call->release || !call->release->is_stale) {
+        return admitted;
+    }
+    // The code turned out to be lost or altered, and the second try waits for it to be compiled again.
+    call_finish(call);
+    charge_end(&call->request);
+    return admit(call, waiting_bytes, err);
 }
 
 // Passes a caller's functions on, and notes when the arguments are in.
