@@ -1,4 +1,4 @@
-"""Reads the operator's own store from a data folder, as docs/storage.md says and independently of the product's code."""
+"""Reads the operator's own store from a data folder, as docs/storage.md says and without the product's code."""
 
 import contextlib
 import hashlib

@@ -10,7 +10,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+#define DISK_RESERVE_BYTES (16 * MIB)
 
 DEFINE_FREEP(DIR, closedir)
 
@@ -43,7 +46,17 @@ struct operation {
     bool (*run)(struct request *request, int fd);
 };
 
+bool blobs_disk_is_low(int folder_fd) {
+    struct statvfs disk;
+    // Some file systems report no sizes.
+    return fstatvfs(folder_fd, &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_frsize < DISK_RESERVE_BYTES;
+}
+
 static bool blob_write(struct request *request, int fd) {
+    if (blobs_disk_is_low(request->folder_fd)) {
+        errno = ENOSPC;
+        return false;
+    }
     for (size_t done = 0; done < request->io.len;) {
         ssize_t len = pwrite(fd, request->slot + done, request->io.len - done, (off_t)(request->io.offset + done));
         if (len < 0) {

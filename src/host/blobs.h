@@ -7,6 +7,10 @@
 // `folder_fd` must stay open until the instance has ended.
 bool blobs_serve(int folder_fd, struct instance *instance, const struct abi_message *message, struct slice payload);
 
+// Whether the disk is down to the room that is kept for deleting. SQLite must be able to write its log, and to move
+// that into the database, before it can free anything.
+bool blobs_disk_is_low(int folder_fd);
+
 // These two block, and touch no file that is not a blob.
 //
 // Removes each blob that `judge` does not keep, and stops at its first failure.

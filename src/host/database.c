@@ -26,12 +26,13 @@ static const char schema[] = "PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
                              "CREATE TABLE blobs (name BLOB PRIMARY KEY, space INTEGER NOT NULL) WITHOUT ROWID;"
                              "PRAGMA user_version = " SQL_CONSTANT(FORMAT_VERSION) "; COMMIT;";
 
+// It starts with the kinds of change, in their order.
 enum statement {
     SQL_PUT_PAGE = ABI_CHANGE_PUT_PAGE,
-    SQL_DROP_PAGE = ABI_CHANGE_DROP_PAGE,
-    SQL_KEEP_BLOB = ABI_CHANGE_KEEP_BLOB,
-    SQL_FORGET_BLOB = ABI_CHANGE_FORGET_BLOB,
-    SQL_DROP_SPACE = ABI_CHANGE_DROP_SPACE,
+    SQL_DROP_PAGE,
+    SQL_KEEP_BLOB,
+    SQL_FORGET_BLOB,
+    SQL_DROP_SPACE,
     SQL_DROP_SPACES_BLOBS,
     SQL_DROP_LARGER_PAGE,
     SQL_BEGIN,
@@ -42,6 +43,8 @@ enum statement {
     SQL_LIST_BLOBS,
     SQL_COUNT,
 };
+
+_Static_assert((int)SQL_DROP_SPACE == (int)ABI_CHANGE_DROP_SPACE, "each kind of change has its statement");
 
 // ?1 is a space, ?2 a page or another space, and ?3 bytes.
 static const char *const texts[SQL_COUNT] = {
@@ -201,6 +204,10 @@ enum abi_status database_apply(struct database *database, uint64_t space, const 
     return status == ABI_OK && change->kind == ABI_CHANGE_DROP_SPACE
                ? run(database, SQL_DROP_SPACES_BLOBS, arguments, NULL)
                : status;
+}
+
+int64_t database_size(struct database *database) {
+    return query_number(database, "PRAGMA page_count");
 }
 
 // All of this can be left for the next time, so failures are not reported.

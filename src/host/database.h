@@ -24,5 +24,7 @@ enum abi_status database_list_blobs(struct database *database, uint64_t space, s
 enum abi_status database_apply(struct database *database, uint64_t space, const struct abi_change *change,
                                struct slice bytes);
 
+// In units of its own, with the changes so far.
+int64_t database_size(struct database *database);
 // Gives unused space back to the file system. With `erases`, also leaves no old page in the log.
 void database_tidy(struct database *database, bool erases);

@@ -45,6 +45,7 @@ static void run_reads(void *owner, struct list *jobs) {
 
 struct effects {
     struct buf doomed_blobs;
+    bool frees;
     bool erases;
 };
 
@@ -58,6 +59,7 @@ static enum abi_status apply_changes(struct database *database, const struct job
         }
         bool drops_space = change.kind == ABI_CHANGE_DROP_SPACE;
         effects->erases = effects->erases || drops_space;
+        effects->frees = effects->frees || (change.kind != ABI_CHANGE_PUT_PAGE && change.kind != ABI_CHANGE_KEEP_BLOB);
         status = drops_space ? database_list_blobs(database, change.id, &effects->doomed_blobs) : ABI_OK;
         status = status == ABI_OK ? database_apply(database, job->space, &change, bytes) : status;
     }
@@ -69,9 +71,14 @@ static void run_writes(void *owner, struct list *jobs) {
     struct database *database = pages->writing.database;
     struct effects effects = {.doomed_blobs = buf_with_limit(SIZE_MAX / 2)};
     enum abi_status status = database_begin(database);
+    bool is_low = blobs_disk_is_low(pages->blobs_fd);
+    int64_t size = is_low ? database_size(database) : 0;
     LIST_EACH (job, jobs, struct job, node) {
         status = status == ABI_OK ? apply_changes(database, job, &effects) : status;
         buf_free(&job->bytes);
+    }
+    if (status == ABI_OK && is_low && !effects.frees && database_size(database) > size) {
+        status = ABI_DISK_FULL;
     }
     status = database_end(database, status);
     LIST_EACH (job, jobs, struct job, node) {

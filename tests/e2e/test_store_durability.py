@@ -3,11 +3,14 @@
 import contextlib
 import itertools
 import resource
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import assert_serving
 
+from harness import paths
 from harness.keeper import Bucket, StoreError, Value, summaries
 from harness.polling import wait_until
 from harness.sealed import OperatorStore, read_pages
@@ -98,6 +101,16 @@ def test_writes_go_on_once_the_disk_has_room_again(site):
     limit_file_size(site.server, resource.RLIM_INFINITY)
     bucket.fill(BULK)
     assert Bucket(site.start()).contents() == summaries(model | BULK)
+
+
+def test_deleting_cures_a_file_system_that_is_really_full(site, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    on_small_disk = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=24m none "$0" && exec "$@"', disk]
+    if subprocess.run([*on_small_disk, "true"], check=False).returncode:
+        pytest.skip("this user may not mount a tmpfs in a namespace of its own")
+    subprocess.run(
+        [*on_small_disk, sys.executable, "-m", "harness.full_disk", site.data, disk], cwd=paths.ROOT, check=True
+    )
 
 
 def wait_for_space(site, blobs):
