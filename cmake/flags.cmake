@@ -5,8 +5,8 @@ add_compile_definitions(_GNU_SOURCE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
 add_compile_options(
   -fstack-protector-strong -fstack-clash-protection -fvisibility=hidden -fno-strict-aliasing
   -fno-omit-frame-pointer -ffunction-sections -fdata-sections
-  # The checkout's path stays out of the image.
-  -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+  # This machine's paths stay out of the image. The last that matches counts.
+  -ffile-prefix-map=${CMAKE_SOURCE_DIR}/= -ffile-prefix-map=${CMAKE_BINARY_DIR}=build)
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--gc-sections)
 
 # What all of our own C is built with.

@@ -16,6 +16,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CLOISTER_DEPS}/
 set_target_properties(wasmtime PROPERTIES
   IMPORTED_LOCATION ${wasmtime_dir}/libcloister_wasmtime.a
   INTERFACE_INCLUDE_DIRECTORIES ${wasmtime_dir}/include
+  INTERFACE_COMPILE_OPTIONS -ffile-prefix-map=${wasmtime_dir}=wasmtime
   INTERFACE_LINK_LIBRARIES m)
 
 # Debian 12 ships llhttp as C sources, in node-llhttp.

@@ -10,5 +10,7 @@ target_link_libraries(enclave PUBLIC attest wasmtime ${static_ssl} ${static_cryp
 
 add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)
 target_link_libraries(cloister-enclave enclave)
+# Gramine brings the C library, and no other.
+target_link_options(cloister-enclave PRIVATE -static-libgcc)
 
 include(cmake/host.cmake)

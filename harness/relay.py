@@ -3,6 +3,7 @@
 import os
 import select
 import shlex
+import shutil
 import socket
 import sys
 import threading
@@ -14,6 +15,7 @@ from harness import paths
 from harness.rings import REGION_BYTES, BlobIo, Message, RingEnd
 
 POLL_MS = 5
+LAUNCHERS = {"gramine-direct": "gramine-direct", "sgx": "gramine-sgx"}
 
 # Returns what to pass on instead of the message, or None to drop it.
 Hook = Callable[["Link", Message], Message | None]
@@ -60,7 +62,7 @@ class Link:
         self.enclave.close()
 
     def _note_from_enclave(self, message: Message) -> None:
-        if message.kind.startswith(("BLOB_", "PAGE_")) or message.kind == "COMPILE":
+        if message.kind.startswith(("BLOB_", "PAGE_", "QUOTE")) or message.kind == "COMPILE":
             self.requests[message.id] = message
         if message.kind == "BLOB_WRITE":
             self._copy_slot(BlobIo.of(message).slot, self.enclave, self.host)
@@ -83,18 +85,22 @@ class Link:
 
 
 class Relay:
-    """Give `program` to the server as --enclave-path. `hooks`, by kind of message, may be changed at any time."""
+    """Start the server with `server_options`. `hooks`, by kind of message, may be changed at any time."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, platform: str = "sim") -> None:
         self.links: list[Link] = []  # the serving instance, then each compiling one
         self.hooks: dict[str, Hook] = {}
         address = folder / "relay"
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(str(address))
         self._listener.listen()
-        stub = [sys.executable, "-IS", Path(__file__).with_name("relay_stub.py"), address, paths.ENCLAVE]
-        self.program = folder / "relayed-enclave"
-        self.program.write_text(f"#!/bin/sh\nexec {shlex.join(map(str, stub))}\n")
+        # The stub takes the place of the image, or of the program of Gramine's that starts it.
+        launcher = LAUNCHERS.get(platform)
+        real = shutil.which(launcher) if launcher else paths.ENCLAVE
+        stub = [sys.executable, "-IS", Path(__file__).with_name("relay_stub.py"), address, real]
+        self.program = folder / (launcher or "relayed-enclave")
+        self.server_options = {"programs": folder} if launcher else {"enclave_path": self.program}
+        self.program.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, stub))} "$@"\n')
         self.program.chmod(0o700)
         self._thread = threading.Thread(target=self._accept_all, daemon=True)
         self._thread.start()

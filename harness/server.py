@@ -42,17 +42,22 @@ class Server:
     """Starts on a free port, with its files under `folder`.
 
     Options become flags: memory="40M" is `--memory 40M`, True is a bare flag, and False or None is left out.
+    `programs` is no flag, but a folder to put first on the server's PATH.
     """
 
     def __init__(self, folder: Path, **options: object) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.data = Path(str(options.pop("data", folder / "data")))
+        programs = options.pop("programs", None)
+        environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"} if programs else None
         self._log_file = folder / "server.log"
         self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
         self.arguments = ["serve", *_flags({"data": self.data, "listen": "127.0.0.1:0", **options})]
         command = [str(paths.CLOISTER), *self.arguments]
         with self._log_file.open("w") as log:
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log)
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, env=environment
+            )
         self.port = self._read_port()
         self.url = f"https://localhost:{self.port}"
         self.ca_file = self.data / "ca.pem"

@@ -11,3 +11,4 @@ def _client_state(tmp_path_factory):
 
 def pytest_addoption(parser):
     parser.addoption("--platform", default="sim", help="what every server runs on: sim, gramine-direct or sgx")
+    parser.addoption("--sgx-profile", help="the profile of every server that names none: sgx1 or sgx2")

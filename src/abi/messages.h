@@ -43,6 +43,7 @@ enum abi_kind {
     ABI_BLOB_DELETE,  // enclave: the payload is a blob's name. A missing blob is no failure.
     ABI_COMPILE,      // enclave: the payload is a sealed job for a new compiling instance; a = milliseconds that it may
                       //   take. DONE's payload is the sealed outcome, and comes once that instance has exited.
+                      //   It has b = that instance's memory cap.
     ABI_CANCEL,       // enclave: stop the COMPILE with this id. Its DONE still comes.
     ABI_DONE,         // host: a = enum abi_status.
 
@@ -57,6 +58,10 @@ enum abi_kind {
                    //   port a; b = milliseconds to wait. DONE's payload is the reply, and b = nanoseconds since
                    //   sending.
     ABI_NOTICE,    // enclave: the payload is a line for the operator's log, and holds nothing of a tenant's.
+
+    // Requests for quotes, in the terms of abi/sgx.h.
+    ABI_QUOTE_TARGET,  // enclave: DONE's payload is the TARGETINFO of the quoting enclave. Only with SGX.
+    ABI_QUOTE,         // enclave: the payload is a REPORT for that target. DONE's payload is the quote.
 
     ABI_KIND_COUNT,
 };

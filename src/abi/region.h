@@ -2,7 +2,8 @@
 //
 // The host leaves a memfd holding one zeroed `struct abi_region` on descriptor ABI_REGION_FD. The enclave's standard
 // input and output are the doorbell: pipes or a socket pair, made non-blocking by the host, whose bytes mean nothing.
-// End of file on standard input tells the enclave to exit. The only environment variable is ABI_MEMORY_VARIABLE.
+// End of file on standard input tells the enclave to exit. The environment holds only ABI_MEMORY_VARIABLE,
+// and the profile of abi/sgx.h.
 #pragma once
 
 #include "base/defs.h"

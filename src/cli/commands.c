@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 
 #include "abi/region.h"
+#include "abi/sgx.h"
 #include "host/address.h"
+#include "host/platform.h"
 #include "wire/url.h"
 
 #include <stdlib.h>
@@ -14,8 +16,10 @@
 #define TEXT(shape) .placeholder = (shape), .kind = OPTION_TEXT
 #define LIST(shape) .placeholder = (shape), .kind = OPTION_LIST
 #define ADDRESS TEXT("ADDR:PORT"), .check = check_address
+#define PROFILE TEXT("NAME"), .check = check_profile
 #define ENCLAVE_SIZE SIZE, .min = ABI_MEMORY_MIN_BYTES, .max = ABI_MEMORY_MAX_BYTES
 
+#define IMAGE_HELP "The enclave's image (default cloister-enclave beside this program)"
 #define DATA_HELP "The server's folder (default $" DATA_VARIABLE ", or ./" DATA_DEFAULT_FOLDER ")"
 
 static result check_address(const char *text, struct err *err) {
@@ -27,18 +31,24 @@ static result check_url(const char *text, struct err *err) {
 }
 
 static result check_platform(const char *text, struct err *err) {
+    return platform_kind_parse(text, &(enum platform_kind){0}, err);
+}
+
+static result check_profile(const char *text, struct err *err) {
     struct slice name = slice_from_text(text);
-    REQUIRE(slice_is(name, "sim") || slice_is(name, "gramine-direct") || slice_is(name, "sgx"), err, ERR_MALFORMED,
-            "'%s' is not sim, gramine-direct or sgx", PRINTABLE(name));
+    REQUIRE(slice_is(name, SGX_PROFILE_1) || slice_is(name, SGX_PROFILE_2), err, ERR_MALFORMED,
+            "'%s' is not " SGX_PROFILE_1 " or " SGX_PROFILE_2, PRINTABLE(name));
     return OK;
 }
 
 static const struct option serve_options[] = {
     {"data", TEXT("DIR"), .help = DATA_HELP},
     {"listen", ADDRESS, .fallback = "127.0.0.1:8443", .help = "Where to listen; port 0 picks a free one"},
-    {"memory", ENCLAVE_SIZE, .fallback = "256M", .help = "The enclave's memory budget"},
+    {"memory", ENCLAVE_SIZE, .help = "The enclave's memory budget (default 256M, or 208M with sgx1)"},
     {"platform", TEXT("NAME"), .check = check_platform, .fallback = "sim",
-     .help = "What runs the enclave; only sim so far"},
+     .help = "What runs the enclave: sim, gramine-direct or sgx"},
+    {"sgx-profile", PROFILE, .help = "sgx1 for first-generation SGX (default sgx2, or none on sim)"},
+    {"signed", TEXT("DIR"), .help = "Run what `cloister sign` wrote, instead of signing at each start"},
     {"server-name", LIST("NAME"), .help = "Another DNS name or IP address for the server's certificate"},
     {"client-timeout", DURATION, .max = DAY_MS, .fallback = "10s", .help = "For a handshake or a request's head"},
     {"egress-ca", LIST("FILE"), .help = "Roots that apps trust besides the system's, PEM or DER"},
@@ -47,8 +57,17 @@ static const struct option serve_options[] = {
     {"dns-server", ADDRESS, .help = "Ask this DNS server instead of the system's"},
     {"oidc-issuer", TEXT("URL"), .check = check_url, .help = "An OpenID provider whose managers act as the operator"},
     {"oidc-audience", TEXT("NAME"), .help = "The audience that its tokens must name"},
-    {"compile-memory", ENCLAVE_SIZE, .fallback = "2G", .help = "The memory cap of each compile"},
-    {"enclave-path", TEXT("FILE"), .help = "The enclave's image (default cloister-enclave beside this program)"},
+    {"compile-memory", ENCLAVE_SIZE, .help = "The memory cap of each compile (default 2G, or 208M with sgx1)"},
+    {"enclave-path", TEXT("FILE"), .help = IMAGE_HELP},
+    {0},
+};
+
+static const struct option sign_options[] = {
+    {"sgx-profile", PROFILE, .fallback = SGX_PROFILE_2, .help = "sgx1 for first-generation SGX, or sgx2"},
+    {"out", TEXT("DIR"), .fallback = "cloister-signed", .help = "Where to write the folder for `serve --signed`"},
+    {"key", TEXT("FILE"), .help = "An RSA-3072 key with exponent 3 (default a new one, which is not kept)"},
+    {"enclave-path", TEXT("FILE"), .help = IMAGE_HELP},
+    {"json", .help = "Print JSON"},
     {0},
 };
 
@@ -112,6 +131,12 @@ const struct command cli_commands[] = {
      .example = "cloister serve --listen 0.0.0.0:8443 --server-name apps.example.com --memory 512M",
      .options = {serve_options},
      .run = command_serve},
+    {.name = "sign",
+     .operands = "",
+     .summary = "Sign the enclave for SGX, and print its MRENCLAVE",
+     .example = "cloister sign --sgx-profile sgx1 --out signed",
+     .options = {sign_options},
+     .run = command_sign},
     {.name = "deploy",
      .operands = "FILE.wasm",
      .summary = "Deploy a WebAssembly component, or replace one",

@@ -13,6 +13,7 @@ extern const struct command cli_commands[];
 const char *cli_data_folder(const struct args *args);
 
 RESULT command_serve(const struct args *args, struct err *err);
+RESULT command_sign(const struct args *args, struct err *err);
 RESULT command_deploy(const struct args *args, struct err *err);
 RESULT command_call(const struct args *args, struct err *err);
 RESULT command_apps(const struct args *args, struct err *err);

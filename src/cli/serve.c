@@ -1,30 +1,58 @@
 #include "host/serve.h"
+#include "abi/sgx.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "host/log.h"
+#include "host/sgx_needs.h"
 
-#include <string.h>
+#define USUAL_MEMORY_BYTES (256 * MIB)
+#define USUAL_COMPILE_MEMORY_BYTES (2 * GIB)
 
 static result parse_address(const char *text, struct address *out, struct err *err) {
     return text ? address_parse(slice_from_text(text), out, err) : OK;
 }
 
 static void announce(const char *url) {
-    log_line("the sim platform does not use SGX, and does not protect apps or data from this machine's owner");
     struct err err;
     // A server whose output nobody reads serves all the same.
     ignore(output_printf(stdout, &err, "listening on %s\n", url));
 }
 
+static result require_sgx(const struct platform *platform, struct err *err) {
+    struct sgx_needs needs = sgx_needs_survey(platform);
+    for (size_t i = 0; i < needs.count; i++) {
+        if (!needs.items[i].is_met) {
+            log_line("missing: %s (%s)", needs.items[i].what, needs.items[i].remedy);
+        }
+    }
+    REQUIRE(!needs.missing_count, err, ERR_UNSUPPORTED,
+            "this machine lacks %zu of the %zu things that --platform sgx needs; sim runs without them",
+            needs.missing_count, needs.count);
+    return OK;
+}
+
+static result choose_platform(const struct args *args, struct serve_options *options, struct err *err) {
+    struct platform *platform = &options->platform;
+    TRY(platform_kind_parse(args_text(args, "platform"), &platform->kind, err));
+    platform->image_path = args_text(args, "enclave-path");
+    platform->signed_path = args_text(args, "signed");
+    platform->profile = args_text(args, "sgx-profile");
+    if (!platform->profile && platform->kind != PLATFORM_SIM) {
+        platform->profile = SGX_PROFILE_2;
+    }
+    REQUIRE(!platform->signed_path || (platform->kind != PLATFORM_SIM && !platform->image_path), err, ERR_MALFORMED,
+            "--signed needs --platform sgx or gramine-direct, and replaces --enclave-path");
+    TRY(platform_fit_memory(platform, "--memory", USUAL_MEMORY_BYTES, &options->memory_bytes, err));
+    TRY(platform_fit_memory(platform, "--compile-memory", USUAL_COMPILE_MEMORY_BYTES, &options->compile_memory_bytes,
+                            err));
+    return platform->kind == PLATFORM_SGX ? require_sgx(platform, err) : OK;
+}
+
 result command_serve(const struct args *args, struct err *err) {
-    const char *platform = args_text(args, "platform");
-    REQUIRE(strcmp(platform, "sim") == 0, err, ERR_UNSUPPORTED,
-            "--platform %s is not available in this version; only sim is, which runs without SGX", platform);
     struct args_list egress_cas = args_list(args, "egress-ca");
     struct args_list server_names = args_list(args, "server-name");
     struct serve_options options = {
         .data_path = cli_data_folder(args),
-        .enclave_path = args_text(args, "enclave-path"),
         .memory_bytes = args_number(args, "memory"),
         .compile_memory_bytes = args_number(args, "compile-memory"),
         .egress_deadline_ms = args_number(args, "egress-deadline"),
@@ -40,5 +68,6 @@ result command_serve(const struct args *args, struct err *err) {
             "give both --oidc-issuer and --oidc-audience, or neither");
     TRY(parse_address(args_text(args, "listen"), &options.listen, err));
     TRY(parse_address(args_text(args, "dns-server"), &options.dns_server, err));
+    TRY(choose_platform(args, &options, err));
     return serve_run(&options, err);
 }

@@ -24,9 +24,9 @@
 #include <unistd.h>
 
 static result start_libraries(const struct settings *settings, struct key *sealing_key, struct err *err) {
-    TRY(platform_sealing_key(settings_bytes(settings, ABI_SETTING_SIMULATED_KEY), sealing_key->bytes, err));
     TRY(crypto_init(err));
-    TRY(engine_init((struct engine_options){.has_signal_traps = true}, err));
+    TRY(platform_sealing_key(settings_bytes(settings, ABI_SETTING_SIMULATED_KEY), sealing_key, err));
+    TRY(engine_init((struct engine_options){.has_signal_traps = platform_has_page_faults()}, err));
     DEFER(buf_free) struct buf fingerprint = buf_with_limit(KIB);
     buf_printf(&fingerprint, "artifact %d, %s%c", ARTIFACT_FORMAT, engine_fingerprint(), '\0');
     TRY(buf_finish(&fingerprint, "the engine's fingerprint", err));
@@ -44,7 +44,8 @@ static void add_caches(void) {
 }
 
 static result describe_posture(const struct settings *settings, struct err *err) {
-    posture_add("platform", SLICE("sim"));
+    posture_add("platform", slice_from_text(platform_name()));
+    posture_add("sgx_profile", slice_from_text(platform_profile()));
     TRY(posture_add_roots("egress_roots", settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), err));
     posture_add("oidc_issuer", settings_bytes(settings, ABI_SETTING_OIDC_ISSUER));
     posture_add("oidc_audience", settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE));
@@ -109,7 +110,7 @@ static result run(struct err *err) {
 
 int main(void) {
     struct err err;
-    if (failed(edge_open(&err))) {
+    if (failed(platform_init(PLATFORM_ATTESTATION_FOLDER, &err)) || failed(edge_open(&err))) {
         (void)fprintf(stderr, "cloister-enclave: %s\nThis program is started by `cloister serve`.\n", err.message);
         return 1;
     }

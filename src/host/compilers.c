@@ -19,15 +19,12 @@ struct job {
     uint64_t id;
     struct instance *server;  // NULL once nobody waits for the answer
     struct instance *instance;
+    uint64_t memory_bytes;
     int blobs_fd;
     bool is_cancelled;
     bool has_outcome;
     struct buf outcome;
 };
-
-static void answer(struct instance *server, uint64_t id, enum abi_status status, struct slice outcome) {
-    instance_send(server, (struct abi_message){.kind = ABI_DONE, .id = id, .a = status}, outcome);
-}
 
 static void on_job_message(void *owner, const struct abi_message *message, struct slice payload) {
     struct job *job = owner;
@@ -63,7 +60,8 @@ static void on_job_end(void *owner, const struct instance_end *end) {
         log_line("a compile failed: %s", end->reason);
     }
     if (job->server) {
-        answer(job->server, job->id, status, buf_slice(&job->outcome));
+        struct abi_message done = {.kind = ABI_DONE, .id = job->id, .a = status, .b = job->memory_bytes};
+        instance_send(job->server, done, buf_slice(&job->outcome));
     }
     list_remove(&job->node);
     buf_free(&job->outcome);
@@ -79,10 +77,11 @@ static result job_start(struct compilers *compilers, const struct abi_message *r
     REQUIRE_MEMORY(job, err);
     job->id = request->id;
     job->server = compilers->server;
+    job->memory_bytes = options->memory_bytes;
     job->blobs_fd = options->blobs_fd;
     job->outcome = buf_with_limit(ABI_PAYLOAD_MAX);
     struct launch_options launch = {
-        .path = options->enclave_path, .memory_bytes = options->memory_bytes, .is_background = true};
+        .command = options->command, .memory_bytes = options->memory_bytes, .is_background = true};
     TRY(instance_start(instance_loop(compilers->server), &launch, &job_events, job, &job->instance, err));
     instance_send_setting(job->instance, ABI_SETTING_SIMULATED_KEY, options->simulated_key);
     instance_send(job->instance, (struct abi_message){.kind = ABI_START, .a = ABI_ROLE_COMPILER}, sealed_job);
@@ -118,7 +117,8 @@ bool compilers_serve(struct compilers *compilers, const struct abi_message *mess
         struct err err = {0};
         if (failed(job_start(compilers, message, payload, &err))) {
             log_line("a compile failed: %s", err.message);
-            answer(compilers->server, message->id, ABI_NO_RESOURCES, SLICE(""));
+            struct abi_message done = {.kind = ABI_DONE, .id = message->id, .a = ABI_NO_RESOURCES};
+            instance_send(compilers->server, done, SLICE(""));
         }
         return true;
     }

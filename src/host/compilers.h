@@ -5,7 +5,7 @@
 #include "host/instance.h"
 
 struct compilers_options {
-    const char *enclave_path;
+    const struct enclave_command *command;
     uint64_t memory_bytes;
     struct slice simulated_key;
     int blobs_fd;

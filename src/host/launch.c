@@ -1,6 +1,6 @@
 #include "host/launch.h"
 
-#include "local/file.h"
+#include "abi/sgx.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,8 +21,9 @@
 // The child shares our memory until it calls execve, as with posix_spawn, which cannot ask for a death signal.
 // fork would copy our page tables, and then fault on each page that the loop writes.
 struct child {
-    char *arguments[2];
-    char *environment[2];
+    char *arguments[3];
+    char *environment[3];
+    const char *folder;  // empty to stay in ours
     pid_t parent;
     int region_fd;
     int input_fd;
@@ -56,7 +57,7 @@ static int child_run(void *argument) {
     struct child *child = argument;
     // In a group of its own it misses the terminal's Ctrl-C, which is for the host to act on.
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == child->parent &&
-        place_descriptors(child) && reset_signals()) {
+        place_descriptors(child) && reset_signals() && (!*child->folder || chdir(child->folder) == 0)) {
         execve(child->arguments[0], child->arguments, child->environment);
     }
     child->failure = errno;
@@ -108,9 +109,15 @@ static void move_to_background(pid_t pid) {
 result launch_enclave(const struct launch_options *options, struct launched *out, struct err *err) {
     char budget[sizeof ABI_MEMORY_VARIABLE "=18446744073709551615"];
     (void)snprintf(budget, sizeof budget, "%s=%" PRIu64, ABI_MEMORY_VARIABLE, options->memory_bytes);
+    const struct enclave_command *command = options->command;
+    char profile[sizeof SGX_PROFILE_VARIABLE "=" SGX_PROFILE_1];
+    (void)snprintf(profile, sizeof profile, "%s=%s", SGX_PROFILE_VARIABLE, command->profile ? command->profile : "");
     DEFER(child_close) struct child child = {.region_fd = -1, .input_fd = -1, .output_fd = -1};
-    child.arguments[0] = (char *)options->path;
+    child.arguments[0] = (char *)command->program.text;
+    child.arguments[1] = *command->application.text ? (char *)command->application.text : NULL;
     child.environment[0] = budget;
+    child.environment[1] = command->profile ? profile : NULL;
+    child.folder = command->folder.text;
     child.parent = getpid();
 
     *out = (struct launched){.ring_fd = -1, .woken_fd = -1};
@@ -119,7 +126,7 @@ result launch_enclave(const struct launch_options *options, struct launched *out
     int failure = is_prepared ? child_start(&child, &out->pid) : errno;
     if (failure) {
         launched_free(out);
-        return FAIL(err, ERR_IO, "cannot start the enclave %s: %s", options->path, strerror(failure));
+        return FAIL(err, ERR_IO, "cannot start the enclave %s: %s", command->program.text, strerror(failure));
     }
     if (options->is_background) {
         move_to_background(out->pid);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "abi/region.h"
-#include "base/err.h"
+#include "host/platform.h"
 
 #include <sys/types.h>
 
 struct launch_options {
-    const char *path;
+    const struct enclave_command *command;
     uint64_t memory_bytes;
     bool is_background;  // runs only when a CPU has nothing else to do
 };

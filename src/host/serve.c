@@ -5,24 +5,20 @@
 #include "host/listener.h"
 #include "host/log.h"
 #include "host/pages.h"
+#include "host/quoter.h"
 #include "host/settings.h"
 #include "local/data_files.h"
 #include "local/file.h"
 
-#include <errno.h>
-#include <libgen.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #define DATABASE_FILE "store.db"
-#define ENCLAVE_FILE "cloister-enclave"
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
 struct server {
     const struct serve_options *options;
-    const char *enclave_path;
+    struct enclave_command command;
     struct data_folder *folder;
     struct settings settings;
 
@@ -34,6 +30,7 @@ struct server {
     struct proxy *proxy;
     struct compilers *compilers;
     struct pages *pages;
+    struct quoter *quoter;
 
     bool is_stopping;
     struct err failure;
@@ -59,6 +56,9 @@ static void server_close(struct server *server) {
     if (server->pages) {
         pages_free(TAKE(server->pages));
     }
+    if (server->quoter) {
+        quoter_free(TAKE(server->quoter));
+    }
     if (server->proxy) {
         proxy_free(TAKE(server->proxy));
     }
@@ -75,6 +75,7 @@ static result open_to_clients(struct server *server, struct err *err) {
     TRY(data_folder_publish_url(server->folder, url, err));
     listener_start(server->listener, server->proxy);
     (void)snprintf(url, sizeof url, "https://%s", address_format(&listening).text);
+    platform_warn(&server->options->platform);
     server->options->on_ready(url);
     return OK;
 }
@@ -84,6 +85,7 @@ static void on_message(void *owner, const struct abi_message *message, struct sl
     if (!server->proxy || !server->compilers || proxy_serve(server->proxy, message, payload) ||
         blobs_serve(data_folder_blobs(server->folder), server->enclave, message, payload) ||
         pages_serve(server->pages, server->enclave, message, payload) ||
+        quoter_serve(server->quoter, server->enclave, message, payload) ||
         compilers_serve(server->compilers, message, payload)) {
         return;
     }
@@ -116,10 +118,12 @@ static result server_start(struct server *server, struct err *err) {
     TRY(pages_new(&server->loop, database.text, data_folder_blobs(server->folder), &server->pages, err));
     TRY(listener_new(&server->loop, &options->listen, &server->listener, err));
     TRY(resolver_new(&server->loop, &options->dns_server, &server->resolver, err));
-    struct launch_options launch = {.path = server->enclave_path, .memory_bytes = options->memory_bytes};
+    bool is_sgx = options->platform.kind == PLATFORM_SGX;
+    TRY(quoter_new(&server->loop, is_sgx, server->command.image.text, &server->quoter, err));
+    struct launch_options launch = {.command = &server->command, .memory_bytes = options->memory_bytes};
     TRY(instance_start(&server->loop, &launch, &enclave_events, server, &server->enclave, err));
     struct compilers_options compile = {
-        .enclave_path = server->enclave_path,
+        .command = &server->command,
         .memory_bytes = options->compile_memory_bytes,
         .simulated_key = buf_slice(&server->settings.values[ABI_SETTING_SIMULATED_KEY]),
         .blobs_fd = data_folder_blobs(server->folder),
@@ -167,13 +171,6 @@ static result run_loop(struct server *server, struct err *err) {
     return (result){err->code};
 }
 
-static result find_enclave(struct path *out, struct err *err) {
-    struct path self = {0};
-    REQUIRE(readlink("/proc/self/exe", self.text, sizeof self.text - 1) > 0, err, ERR_IO,
-            "cannot find our own executable: %s; name the enclave with --enclave-path", strerror(errno));
-    return path_join(out, dirname(self.text), ENCLAVE_FILE, err);
-}
-
 static void prepare_process(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -194,13 +191,9 @@ static void server_free(struct server *server) {
 
 result serve_run(const struct serve_options *options, struct err *err) {
     prepare_process();
-    struct path beside_us;
-    DEFER(server_free) struct server server = {.options = options, .enclave_path = options->enclave_path};
-    if (!server.enclave_path) {
-        TRY(find_enclave(&beside_us, err));
-        server.enclave_path = beside_us.text;
-    }
+    DEFER(server_free) struct server server = {.options = options};
     TRY(data_folder_open(options->data_path, &server.folder, err));
     TRY(settings_gather(&server.settings, options, server.folder, err));
+    TRY(platform_prepare(&options->platform, options->data_path, &server.command, err));
     return run_loop(&server, err);
 }

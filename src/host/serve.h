@@ -2,10 +2,11 @@
 #pragma once
 
 #include "host/address.h"
+#include "host/platform.h"
 
 struct serve_options {
     const char *data_path;
-    const char *enclave_path;  // NULL for cloister-enclave beside our own executable
+    struct platform platform;
     struct address listen;
     struct address dns_server;  // no address for the system's
     uint64_t memory_bytes;

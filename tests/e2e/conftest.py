@@ -14,6 +14,11 @@ from harness.upstream import Upstream
 
 
 @pytest.fixture(scope="session")
+def platform(pytestconfig):
+    return pytestconfig.getoption("platform")
+
+
+@pytest.fixture(scope="session")
 def authority(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("authority"))
 
@@ -32,10 +37,11 @@ def upstream(authority):
 
 
 @pytest.fixture(scope="session")
-def running_server(pytestconfig, tmp_path_factory, authority, dns):
+def running_server(pytestconfig, platform, tmp_path_factory, authority, dns):
     """running_server(**options) is a context with a server that trusts `authority`, asks `dns` and may use loopback."""
     defaults = {
-        "platform": pytestconfig.getoption("platform"),
+        "platform": platform,
+        "sgx_profile": pytestconfig.getoption("sgx_profile"),
         "egress_ca": authority.pem_file,
         "dns_server": dns.address,
         "allow_private_egress": True,
@@ -75,10 +81,10 @@ def server(module_server):
 
 
 @pytest.fixture
-def relayed(running_server, tmp_path_factory):
+def relayed(running_server, tmp_path_factory, platform):
     """relayed(**options) gives a server, and the relay that stands between its host and its enclaves."""
-    with Relay(tmp_path_factory.mktemp("relay")) as relay, contextlib.ExitStack() as servers:
-        yield lambda **options: (servers.enter_context(running_server(enclave_path=relay.program, **options)), relay)
+    with Relay(tmp_path_factory.mktemp("relay"), platform) as relay, contextlib.ExitStack() as servers:
+        yield lambda **options: (servers.enter_context(running_server(**relay.server_options, **options)), relay)
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,18 @@ from harness.units import MIB
 
 APPS = ["hello", "values", "neighbour"]
 HELLO = paths.BUILD / "examples/hello.wasm"
-COMMANDS = ["serve", "deploy", "call", "apps", "remove", "tenant new", "tenant add", "tenant ls", "tenant limit"]
+COMMANDS = [
+    "serve",
+    "sign",
+    "deploy",
+    "call",
+    "apps",
+    "remove",
+    "tenant new",
+    "tenant add",
+    "tenant ls",
+    "tenant limit",
+]
 COMMANDS += ["tenant suspend", "tenant resume", "tenant rm", "recover", "secret set", "secret ls", "secret rm"]
 COMMANDS += ["token issue", "token ls", "token revoke"]
 
@@ -132,7 +143,8 @@ def test_serve_keeps_its_secrets_private_and_its_identity_across_restarts(tmp_pa
         (["--memory", "1M"], Exit.USAGE, "the least is 16 MiB"),
         (["--listen", "8443"], Exit.USAGE, "such as 127.0.0.1:8443"),
         (["--platform", "tdx"], Exit.USAGE, "sim"),
-        (["--platform", "sgx"], Exit.FAILED, "not available in this version"),
+        (["--sgx-profile", "sgx3"], Exit.USAGE, "sgx1 or sgx2"),
+        (["--signed", "folder"], Exit.FAILED, "--signed needs --platform"),
         (["--server-name", "https://a.example"], Exit.FAILED, "without a scheme"),
         (["--egress-ca", __file__], Exit.FAILED, "no certificate found"),
         (["--enclave-path", "missing"], Exit.FAILED, "cannot start the enclave missing"),

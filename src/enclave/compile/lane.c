@@ -1,6 +1,7 @@
 #include "enclave/compile/lane.h"
 
 #include "enclave/compile/job.h"
+#include "enclave/compile/worker.h"
 #include "enclave/edge/request.h"
 #include "enclave/task/task.h"
 
@@ -74,8 +75,10 @@ static result run(const struct job *job, struct outcome *outcome, struct err *er
     TRY_CTX(waited, err, "the compiler did not answer");
     REQUIRE(done.status != ABI_TIMED_OUT, err, ERR_LIMIT, "compiling takes longer than the limit of %d s",
             COMPILE_TIME_MAX_S);
-    REQUIRE(done.status == ABI_OK, err, done.status == ABI_OUT_OF_MEMORY ? ERR_LIMIT : ERR_IO, "cannot compile: %s",
-            abi_status_text(done.status));
+    if (done.status == ABI_OUT_OF_MEMORY) {
+        return compile_memory_failure(job->input.size, done.count, err);
+    }
+    REQUIRE(done.status == ABI_OK, err, ERR_IO, "cannot compile: %s", abi_status_text(done.status));
     return outcome_open(done.payload, job, outcome, err);
 }
 

@@ -4,6 +4,9 @@
 #include "enclave/compile/job.h"
 #include "enclave/edge/edge.h"
 #include "enclave/memory/arena.h"
+#include "enclave/platform/platform.h"
+
+#include <inttypes.h>
 
 static result read_input(const struct job *job, struct buf *input, struct err *err) {
     DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
@@ -28,6 +31,18 @@ static result compile(const struct job *job, struct blob_ref *output, struct err
     return blob_writer_finish(writer, output, err);
 }
 
+result compile_memory_failure(uint64_t input_bytes, uint64_t cap_bytes, struct err *err) {
+    err_set(err, ERR_LIMIT,
+            "compiling these %" PRIu64 " bytes needs more than the compiler's memory limit of %" PRIu64
+            "M (--compile-memory)",
+            input_bytes, cap_bytes / MIB);
+    if (!slice_is(slice_from_text(platform_profile()), SGX_PROFILE_1)) {
+        return (result){ERR_LIMIT};
+    }
+    return FAIL(err, ERR_LIMIT, "%s; the " SGX_PROFILE_1 " profile's enclave of %zuM has room for %zuM", err->message,
+                SGX1_ENCLAVE_BYTES / MIB, SGX1_MEMORY_MAX_BYTES / MIB);
+}
+
 result compile_worker_run(struct slice sealed_job, struct err *err) {
     struct job job;
     TRY(job_open(sealed_job, &job, err));
@@ -38,8 +53,7 @@ result compile_worker_run(struct slice sealed_job, struct err *err) {
     }
     // This instance is alone, so trying again would not help.
     if (outcome.failure.code == ERR_MEMORY) {
-        err_set(&outcome.failure, ERR_LIMIT, "the compiler's memory of %zu bytes (--compile-memory) is too small: %s",
-                arena_budget_bytes(), failure.message);
+        ignore(compile_memory_failure(job.input.size, arena_budget_bytes(), &outcome.failure));  // sent below
     }
     DEFER(buf_free) struct buf sealed = buf_with_limit(ABI_PAYLOAD_MAX);
     TRY(outcome_seal(&outcome, &sealed, err));

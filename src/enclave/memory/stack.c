@@ -2,6 +2,7 @@
 
 #include "enclave/memory/arena.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/platform/platform.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +10,7 @@
 #define POOL_MAX 64
 #define POOL_MAX_BYTES (8 * MIB)
 #define CANARY 0xC1015732C1015732U
+#define GUARD_WORDS (ARENA_PAGE_BYTES / sizeof(uint64_t))
 
 // The most recently freed is last, and likeliest to be in the CPU's cache.
 static struct stack pool[POOL_MAX];
@@ -21,6 +23,26 @@ size_t stack_cost_bytes(size_t size) {
 
 static void *run_of(struct stack stack) {
     return stack.base - ARENA_PAGE_BYTES;
+}
+
+// Where no page can fault, the guard is all canaries: an overflow may step over one word, and lands in no neighbour
+// before it has crossed the whole page.
+static bool guard_set(uint64_t *guard) {
+    if (platform_has_page_faults()) {
+        return mprotect(guard, ARENA_PAGE_BYTES, PROT_NONE) == 0;
+    }
+    for (size_t i = 0; i < GUARD_WORDS; i++) {
+        guard[i] = CANARY;
+    }
+    return true;
+}
+
+static bool guard_is_whole(const uint64_t *guard) {
+    uint64_t difference = 0;
+    for (size_t i = 0; i < GUARD_WORDS; i++) {
+        difference |= guard[i] ^ CANARY;
+    }
+    return !difference;
 }
 
 static struct stack pool_take(size_t index) {
@@ -54,7 +76,7 @@ result stack_new(struct account *account, size_t size, struct stack *out, struct
     }
     void *run = NULL;
     TRY(arena_alloc(account, stack_cost_bytes(size), &run, err));
-    if (mprotect(run, ARENA_PAGE_BYTES, PROT_NONE) != 0) {
+    if (!guard_set(run)) {
         arena_free(run, 0);
         return FAIL(err, ERR_MEMORY, "the kernel allows no more guard pages (vm.max_map_count)");
     }
@@ -65,6 +87,7 @@ result stack_new(struct account *account, size_t size, struct stack *out, struct
 
 void stack_check(struct stack stack) {
     ASSERT(*(const uint64_t *)(const void *)stack.base == CANARY);
+    ASSERT(platform_has_page_faults() || guard_is_whole(run_of(stack)));
 }
 
 void stack_free(struct stack *stack) {

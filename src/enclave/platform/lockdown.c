@@ -1,4 +1,4 @@
-#include "enclave/platform/platform.h"
+#include "enclave/platform/lockdown.h"
 
 #include <seccomp.h>
 #include <string.h>
@@ -41,7 +41,7 @@ static int add_rules(scmp_filter_ctx filter) {
     return status;
 }
 
-result platform_lock_down(struct err *err) {
+result lockdown_apply(struct err *err) {
     // A core file would hold tenants' plaintext.
     REQUIRE(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0, err, ERR_IO, "cannot turn core files off");
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
