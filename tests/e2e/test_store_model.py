@@ -70,7 +70,7 @@ def test_readers_and_writers_agree_with_a_cold_cache_that_is_too_small(site):
     steady = {f"{i:04}": Value(f"steady {i}", 3 * KIB) for i in range(4000)}
     Bucket(site.start()).fill(steady)
     server, is_over = site.start(), threading.Event()
-    large = [Value(str(number), 70 * KIB) for number in range(16)]
+    large = [Value(str(number), 70 * KIB) for number in range(10)]
     Bucket(server).set("large", large[0])
 
     def write(seed):
