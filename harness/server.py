@@ -33,15 +33,17 @@ def run_cli(*arguments: object, stdin: str = "", data: Path | None = None) -> su
 def _flags(options: dict[str, object]) -> list[str]:
     flags = []
     for name, value in options.items():
-        if value is not None and value is not False:
-            flags += [f"--{name.replace('_', '-')}"] + ([] if value is True else [str(value)])
+        for each in value if isinstance(value, list) else [value]:
+            if each is not None and each is not False:
+                flags += [f"--{name.replace('_', '-')}"] + ([] if each is True else [str(each)])
     return flags
 
 
 class Server:
     """Starts on a free port, with its files under `folder`.
 
-    Options become flags: memory="40M" is `--memory 40M`, True is a bare flag, and False or None is left out.
+    Options become flags: memory="40M" is `--memory 40M`, True is a bare flag, a list repeats the flag, and False or
+    None is left out.
     `programs` is no flag, but a folder to put first on the server's PATH.
     """
 

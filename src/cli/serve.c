@@ -51,6 +51,7 @@ static result choose_platform(const struct args *args, struct serve_options *opt
 result command_serve(const struct args *args, struct err *err) {
     struct args_list egress_cas = args_list(args, "egress-ca");
     struct args_list server_names = args_list(args, "server-name");
+    struct args_list time_servers = args_list(args, "time-server");
     struct serve_options options = {
         .data_path = cli_data_folder(args),
         .memory_bytes = args_number(args, "memory"),
@@ -62,6 +63,10 @@ result command_serve(const struct args *args, struct err *err) {
         .oidc_audience = args_text(args, "oidc-audience"),
         .egress_ca_paths = egress_cas.items,
         .server_names = server_names.items,
+        .time_servers = time_servers.items,
+        .time_ca_path = args_text(args, "time-ca"),
+        .time_interval_ms = args_number(args, "time-interval"),
+        .resets_clock = args_text(args, "reset-clock") != NULL,
         .on_ready = announce,
     };
     REQUIRE(!options.oidc_issuer == !options.oidc_audience, err, ERR_MALFORMED,

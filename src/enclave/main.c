@@ -17,6 +17,7 @@
 #include "enclave/settings.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/tenants/keyring.h"
+#include "enclave/trust/clock.h"
 #include "enclave/trust/identity.h"
 #include "enclave/trust/posture.h"
 
@@ -41,6 +42,16 @@ static void add_caches(void) {
     arena_add_cache(&code_cold_cache);
     arena_add_cache(&server_connection_cache);
     arena_add_cache(&code_warm_cache);
+}
+
+static result set_up_clock(const struct settings *settings, const struct key *sealing_key, struct err *err) {
+    struct clock_options options = {
+        .servers = settings_bytes(settings, ABI_SETTING_TIME_SERVERS),
+        .roots = settings_bytes(settings, ABI_SETTING_TIME_ROOTS),
+        .forgets_floor = settings_bytes(settings, ABI_SETTING_RESET_CLOCK).len,
+    };
+    TRY(settings_duration_ns(settings, ABI_SETTING_TIME_INTERVAL_MS, "the time interval", &options.interval_ns, err));
+    return clock_init(&options, sealing_key, err);
 }
 
 static result describe_posture(const struct settings *settings, struct err *err) {
@@ -68,6 +79,7 @@ static result start_server(const struct settings *settings, const struct key *se
     REQUIRE(admin_token.len, err, ERR_MALFORMED, "the admin token is empty");
     TRY(staff_init(settings_bytes(settings, ABI_SETTING_OIDC_ISSUER),
                    settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE), request_cost_bytes(), err));
+    TRY(set_up_clock(settings, sealing_key, err));
     TRY(describe_posture(settings, err));
     TRY(keyring_init(sealing_key, admin_token, err));
     add_caches();
@@ -77,6 +89,7 @@ static result start_server(const struct settings *settings, const struct key *se
 
 static result open_state(void *context, struct err *err) {
     struct settings *settings = context;
+    TRY(clock_start(err));
     TRY(state_open_all(settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN), err));
     settings_free(settings);
     return OK;

@@ -1,6 +1,7 @@
 #include "host/instance.h"
 
 #include "abi/channel.h"
+#include "host/log.h"
 #include "local/file.h"
 #include "local/text.h"
 
@@ -38,6 +39,12 @@ static void kill_process(struct instance *instance) {
     }
 }
 
+static void log_notice(struct slice text) {
+    DEFER(buf_free) struct buf safe = buf_with_limit(16 * ERR_MESSAGE_MAX);
+    text_put_safe(&safe, slice_take_up_to(&text, 2 * ERR_MESSAGE_MAX));
+    log_line("%.*s", (int)safe.len, safe.len ? (const char *)safe.data : "");
+}
+
 static void note_fatal(struct instance *instance, struct slice text) {
     DEFER(buf_free) struct buf safe = buf_with_limit(8 * ERR_MESSAGE_MAX);
     text_put_safe(&safe, slice_take_up_to(&text, ERR_MESSAGE_MAX));
@@ -58,6 +65,8 @@ static bool deliver_next(struct instance *instance) {
     struct slice payload = slice_new(instance->payload, message.len);
     if (message.kind == ABI_FATAL) {
         note_fatal(instance, payload);
+    } else if (message.kind == ABI_NOTICE) {
+        log_notice(payload);
     } else if (message.kind) {
         instance->events->on_message(instance->owner, &message, payload);
     }

@@ -20,7 +20,7 @@ struct instance_end {
 };
 
 struct instance_events {
-    // Every message but FATAL. The payload lasts until the callback returns.
+    // Every message but FATAL and NOTICE. The payload lasts until the callback returns.
     void (*on_message)(void *owner, const struct abi_message *message, struct slice payload);
     // Optional. Lets senders that found no room try again, and returns whether some still wait.
     bool (*on_turn)(void *owner);

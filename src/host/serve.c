@@ -2,6 +2,7 @@
 
 #include "host/blobs.h"
 #include "host/compilers.h"
+#include "host/datagrams.h"
 #include "host/listener.h"
 #include "host/log.h"
 #include "host/pages.h"
@@ -30,6 +31,7 @@ struct server {
     struct proxy *proxy;
     struct compilers *compilers;
     struct pages *pages;
+    struct datagrams datagrams;
     struct quoter *quoter;
 
     bool is_stopping;
@@ -62,6 +64,7 @@ static void server_close(struct server *server) {
     if (server->proxy) {
         proxy_free(TAKE(server->proxy));
     }
+    datagrams_cancel_all(&server->datagrams);
     if (server->resolver) {
         resolver_free(TAKE(server->resolver));
     }
@@ -84,6 +87,7 @@ static void on_message(void *owner, const struct abi_message *message, struct sl
     struct server *server = owner;
     if (!server->proxy || !server->compilers || proxy_serve(server->proxy, message, payload) ||
         blobs_serve(data_folder_blobs(server->folder), server->enclave, message, payload) ||
+        datagrams_serve(&server->datagrams, message, payload) ||
         pages_serve(server->pages, server->enclave, message, payload) ||
         quoter_serve(server->quoter, server->enclave, message, payload) ||
         compilers_serve(server->compilers, message, payload)) {
@@ -129,6 +133,7 @@ static result server_start(struct server *server, struct err *err) {
         .blobs_fd = data_folder_blobs(server->folder),
     };
     server->compilers = compilers_new(server->enclave, &compile);
+    server->datagrams = (struct datagrams){.enclave = server->enclave, .resolver = server->resolver};
     server->proxy = proxy_new(server->enclave, server->resolver, options->allows_private_egress);
     REQUIRE_MEMORY(server->compilers && server->proxy, err);
     settings_send(&server->settings, server->enclave);

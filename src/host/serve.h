@@ -13,6 +13,9 @@ struct serve_options {
     uint64_t compile_memory_bytes;
     uint64_t egress_deadline_ms;
     uint64_t client_timeout_ms;
+    uint64_t time_interval_ms;
+    const char *time_ca_path;  // NULL for the egress roots
+    bool resets_clock;
     bool allows_private_egress;
     // Both, or both NULL.
     const char *oidc_issuer;
@@ -20,6 +23,7 @@ struct serve_options {
     // Each list ends with NULL.
     const char *const *egress_ca_paths;
     const char *const *server_names;
+    const char *const *time_servers;
     // Called when clients are first served.
     void (*on_ready)(const char *url);
 };

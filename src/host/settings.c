@@ -75,6 +75,22 @@ static result gather_roots(struct buf *roots, const struct serve_options *option
     return OK;
 }
 
+static result gather_clock(struct buf *values, const struct serve_options *options, struct err *err) {
+    for (const char *const *server = options->time_servers; *server; server++) {
+        buf_printf(&values[ABI_SETTING_TIME_SERVERS], "%s\n", *server);
+    }
+    if (options->time_ca_path) {
+        REQUIRE(*options->time_servers, err, ERR_MALFORMED, "--time-ca needs --time-server");
+        TRY_CTX(certs_read(options->time_ca_path, &values[ABI_SETTING_TIME_ROOTS], err), err, "--time-ca");
+    }
+    buf_put_u64(&values[ABI_SETTING_TIME_INTERVAL_MS], options->time_interval_ms);
+    if (options->resets_clock) {
+        log_line("--reset-clock: the clock may go back; leave the flag out from the next start on");
+        buf_put_u8(&values[ABI_SETTING_RESET_CLOCK], 1);
+    }
+    return OK;
+}
+
 result settings_gather(struct settings *settings, const struct serve_options *options, const struct data_folder *folder,
                        struct err *err) {
     struct buf *values = settings->values;
@@ -82,6 +98,7 @@ result settings_gather(struct settings *settings, const struct serve_options *op
         values[i] = buf_with_limit(ABI_SETTING_MAX_BYTES);
     }
     TRY(gather_names(&values[ABI_SETTING_SERVER_NAMES], options, err));
+    TRY(gather_clock(values, options, err));
     TRY(gather_roots(&values[ABI_SETTING_EGRESS_ROOTS], options, err));
     TRY(data_folder_simulated_key(folder, &values[ABI_SETTING_SIMULATED_KEY], err));
     TRY(data_folder_authority(folder, &values[ABI_SETTING_CA_CERT], &values[ABI_SETTING_CA_KEY], err));

@@ -4,6 +4,7 @@
 #include "enclave/apps/call.h"
 #include "enclave/json/writer.h"
 #include "enclave/task/scheduler.h"
+#include "enclave/trust/clock.h"
 #include "wire/json_write.h"
 
 #define TENANT_COST_NS 300
@@ -78,6 +79,9 @@ result metrics_get(struct api_request *request, struct err *err) {
     json_open(&request->reply, '{');
     write_memory(&request->reply);
     write_work(&request->reply);
+    open_object(&request->reply, "clock");
+    clock_write_metrics(&request->reply);
+    json_close(&request->reply, '}');
     if (query.len) {
         scheduler_reset_longest_stall();
         arena_reset_peak();

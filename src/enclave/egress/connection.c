@@ -98,6 +98,7 @@ static result parse_roots(const struct trust *trust, struct charge *charge, X509
 }
 
 static result set_checks(SSL *tls, const struct authority *authority, X509_STORE *own_roots, struct err *err) {
+    TRY(clock_check(err));
     X509_VERIFY_PARAM_set_time(SSL_get0_param(tls), (time_t)(clock_wall_ns() / NS_PER_S));
     TRY(tls_expect_server(tls, authority, err));
     if (own_roots && !SSL_set1_verify_cert_store(tls, own_roots)) {
