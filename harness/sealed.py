@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from harness.units import KIB
 
 TENANTS_SPACE, OPERATOR_SPACE = 1, 2
-HEADER_PAGE, ROOT_PAGE = 0, 1
+HEADER_PAGE, ROOT_PAGE, FIRST_TREE_PAGE = 0, 1, 16
 HAS_BLOB = 0x8000
 SEALED_CHUNK_BYTES = 64 * KIB + 16
 
@@ -95,6 +96,24 @@ class OperatorStore:
                 self._visit(value)
             else:
                 self.entries[key] = Entry(value[56:], value[:56]) if flagged & HAS_BLOB else Entry(value, b"")
+
+    def forge(self) -> None:
+        """Writes `entries` back as one leaf, as whoever has the key can while the server is stopped."""
+        body = b"".join(
+            struct.pack("<HH", len(key), len(entry.blob + entry.value) | (HAS_BLOB if entry.blob else 0))
+            + key
+            + entry.blob
+            + entry.value
+            for key, entry in sorted(self.entries.items())
+        )
+        page, salt = struct.pack("<Q", FIRST_TREE_PAGE), os.urandom(32)
+        plain = struct.pack("<II", len(body), 0) + body
+        leaf = AESGCM(_derive(self._key, "pages", salt[:16])).encrypt(bytes(12), plain, page)
+        root = struct.pack("<QQQ", self.version, FIRST_TREE_PAGE, self.used_bytes) + page + leaf[-16:]
+        sealed_root = salt + AESGCM(_derive(self._key, "store's root", salt)).encrypt(bytes(12), root, b"")
+        with database(self._data) as connection:
+            for number, sealed in [(ROOT_PAGE, sealed_root), (FIRST_TREE_PAGE, salt[:16] + bytes(8) + leaf[:-16])]:
+                connection.execute("REPLACE INTO pages VALUES (?, ?, ?)", (OPERATOR_SPACE, number, sealed))
 
     def read_blob(self, entry: Entry) -> bytes:
         name, key, _ = struct.unpack("<16s32sQ", entry.blob)

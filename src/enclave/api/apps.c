@@ -74,7 +74,7 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     json_member_text(out, "tenant", release->tenant->name.text);
     json_key(out, "code_hash");
     json_hex(out, SLICE_OF(release->upload_hash));
-    json_member_u64(out, "code_bytes", release->code.artifact.size);
+    json_member_u64(out, "code_bytes", release->code.artifact.blob.size);
     json_member_bool(out, "loaded", release->code.component);
     for (enum limit limit = 0; limit < APP_LIMIT_COUNT; limit++) {
         json_member_u64(out, limit_name(limit, LIMITS_OF_APP), release_limit(release, limit));

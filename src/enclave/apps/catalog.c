@@ -26,7 +26,8 @@ static result put_code(const struct app_data *data, const struct release *releas
     record_put_u64(&record, "runtime_bytes", release->needs.runtime_bytes);
     record_put_u64(&record, "table_elements", release->needs.table_elements);
     record_put(&record, "exports", buf_slice(&release->exports));
-    store_batch_put_blob(batch, code_key(data, &(struct store_key){0}), buf_slice(&record), &release->code.artifact);
+    store_batch_put_blob(batch, code_key(data, &(struct store_key){0}), buf_slice(&record),
+                         &release->code.artifact.blob);
     return buf_finish(&record, "the app's record", err);
 }
 
@@ -36,7 +37,7 @@ static result take_code(const struct app_data *data, struct release *release, st
     REQUIRE(cursor.has_entry, err, ERR_HOST, "an app has no record of its code");
     struct slice record = cursor.entry.value;
     struct slice field;
-    release->code.artifact = cursor.entry.blob;
+    release->code.artifact = (struct artifact){cursor.entry.blob, release->upload_hash};
     release->is_stale = !record_find(record, "engine", &field) || !slice_equal(field, SLICE_OF(*job_engine()));
     release->needs =
         (struct component_needs){record_u64(record, "memory_bytes"), record_u64(record, "guest_bytes"),

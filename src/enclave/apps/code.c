@@ -1,6 +1,5 @@
 #include "enclave/apps/code.h"
 
-#include "enclave/compile/artifact.h"
 #include "enclave/guest/world.h"
 
 #define WARM_FRACTION 16

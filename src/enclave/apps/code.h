@@ -2,15 +2,14 @@
 // Its pages are the runtime's; a tenant is charged for them while they are in use.
 #pragma once
 
-#include "enclave/component/component.h"
+#include "enclave/compile/artifact.h"
 #include "enclave/memory/arena.h"
 #include "enclave/memory/ledger.h"
-#include "enclave/store/blob.h"
 #include "enclave/task/task.h"
 
 // Set `artifact` and leave the rest zero.
 struct code {
-    struct blob_ref artifact;
+    struct artifact artifact;
     struct component *component;  // NULL while it is not loaded
     size_t users;
     struct charge charge;

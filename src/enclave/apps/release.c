@@ -88,7 +88,9 @@ static result list_exports(struct release *release, const struct component *comp
 
 result release_build(struct release *release, struct component **outline, struct err *err) {
     struct tenant *tenant = release->tenant;
-    TRY(compile_component(&tenant->compiles, &release->upload, &release->upload_hash, &release->code.artifact, err));
+    release->code.artifact.source = release->upload_hash;
+    TRY(compile_component(&tenant->compiles, &release->upload, &release->upload_hash, &release->code.artifact.blob,
+                          err));
     TRY(artifact_load(&release->code.artifact, &guest_world, &tenant->account, false, outline, err));
     release->needs = component_needs(*outline);
     TRY(check_fit(release, err));
@@ -98,7 +100,7 @@ result release_build(struct release *release, struct component **outline, struct
 
 void release_publish(struct release *release) {
     blob_hold_begin(&release->holds[0], &release->upload.name);
-    blob_hold_begin(&release->holds[1], &release->code.artifact.name);
+    blob_hold_begin(&release->holds[1], &release->code.artifact.blob.name);
     release->record = (struct charge){
         &release->tenant->account,
         RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity +
@@ -118,7 +120,7 @@ void release_drop(struct release *release) {
     }
     code_unload(&release->code);
     if (release->owns_artifact) {
-        blob_delete(&release->code.artifact.name);
+        blob_delete(&release->code.artifact.blob.name);
     }
     if (release->owns_upload) {
         blob_delete(&release->upload.name);

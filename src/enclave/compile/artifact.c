@@ -22,10 +22,16 @@ static result write_part(struct blob_writer *writer, struct slice part, struct e
     return blob_write(writer, part, err);
 }
 
-result artifact_build(struct slice wasm, struct blob_writer *writer, struct err *err) {
+static result secret_for(const struct digest *source, struct key *out, struct err *err) {
+    return key_derive(job_code_secret(), "artifact", SLICE_OF(*source), out, err);
+}
+
+result artifact_build(struct slice wasm, const struct digest *wasm_hash, struct blob_writer *writer, struct err *err) {
     DEFER(flattened_free) struct flattened flattened = {0};
     TRY(component_flatten(wasm, &flattened, err));
-    TRY(blob_writer_bind(writer, job_code_secret(), err));
+    DEFER(key_wipe) struct key secret = {0};
+    TRY(secret_for(wasm_hash, &secret, err));
+    TRY(blob_writer_bind(writer, &secret, err));
     DEFER(buf_free) struct buf annotations = buf_with_limit(ANNOTATIONS_MAX_BYTES);
     TRY(annotations_extract(wasm, &annotations, err));
     TRY(write_part(writer, buf_slice(&annotations), err));
@@ -38,8 +44,8 @@ result artifact_build(struct slice wasm, struct blob_writer *writer, struct err 
     return OK;
 }
 
-size_t artifact_loaded_bytes(const struct blob_ref *artifact) {
-    return artifact->size + artifact->size / RECORDS_FRACTION + RECORDS_MIN_BYTES;
+size_t artifact_loaded_bytes(const struct artifact *artifact) {
+    return artifact->blob.size + artifact->blob.size / RECORDS_FRACTION + RECORDS_MIN_BYTES;
 }
 
 static result read_part(struct blob_reader *reader, const char *what, struct buf *out, struct err *err) {
@@ -50,15 +56,17 @@ static result read_part(struct blob_reader *reader, const char *what, struct buf
 }
 
 // The caller frees `reader` even on failure.
-static result begin_reading(const struct blob_ref *artifact, struct blob_reader **reader, struct buf *annotations,
+static result begin_reading(const struct artifact *artifact, struct blob_reader **reader, struct buf *annotations,
                             struct err *err) {
-    TRY(blob_reader_new(artifact, reader, err));
-    TRY(blob_reader_bind(*reader, job_code_secret(), err));
+    DEFER(key_wipe) struct key secret = {0};
+    TRY(secret_for(&artifact->source, &secret, err));
+    TRY(blob_reader_new(&artifact->blob, reader, err));
+    TRY(blob_reader_bind(*reader, &secret, err));
     *annotations = buf_with_limit(ANNOTATIONS_MAX_BYTES);
     return read_part(*reader, "the component's annotations", annotations, err);
 }
 
-result artifact_read_annotations(const struct blob_ref *artifact, struct buf *out, struct err *err) {
+result artifact_read_annotations(const struct artifact *artifact, struct buf *out, struct err *err) {
     DEFER(blob_reader_freep) struct blob_reader *reader = NULL;
     return begin_reading(artifact, &reader, out, err);
 }
@@ -88,7 +96,7 @@ static result load_module(struct blob_reader *reader, struct component *componen
     return task_step(MODULE_LOAD_COST_NS, err);
 }
 
-result artifact_load(const struct blob_ref *artifact, const struct host_imports *imports, struct account *account,
+result artifact_load(const struct artifact *artifact, const struct host_imports *imports, struct account *account,
                      bool with_code, struct component **out, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_LOAD);
     DEFER(blob_reader_freep) struct blob_reader *reader = NULL;

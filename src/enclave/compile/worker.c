@@ -27,7 +27,7 @@ static result compile(const struct job *job, struct blob_ref *output, struct err
     // The writer picks its own key: the host can run one job twice, and two runs must not share nonces.
     DEFER(blob_writer_freep) struct blob_writer *writer = NULL;
     TRY(blob_writer_new(job->binding.output_name, &writer, err));
-    TRY(artifact_build(buf_slice(&input), writer, err));
+    TRY(artifact_build(buf_slice(&input), &job->binding.input_hash, writer, err));
     return blob_writer_finish(writer, output, err);
 }
 
