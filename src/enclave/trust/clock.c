@@ -19,7 +19,7 @@
 static struct {
     bool has_servers;
     bool forgets_floor;
-    bool is_starting;
+    bool has_started;
     struct digest source;
     uint64_t shown_ns;
 } state;
@@ -36,7 +36,7 @@ static uint64_t host_wall_ns(void) {
 }
 
 static uint64_t source_ns(void) {
-    if (state.is_starting) {
+    if (!state.has_started) {
         return 0;
     }
     return state.has_servers ? sync_status().wall_ns : host_wall_ns();
@@ -60,7 +60,6 @@ static result use_servers(const struct clock_options *options, struct err *err) 
 result clock_init(const struct clock_options *options, const struct key *sealing_key, struct err *err) {
     state.has_servers = options->servers.len;
     state.forgets_floor = options->forgets_floor;
-    state.is_starting = true;
     TRY(state.has_servers ? use_servers(options, err) : OK);
     return floor_init(sealing_key, &state.source, err);
 }
@@ -70,7 +69,7 @@ result clock_start(struct err *err) {
     TRY(state.forgets_floor ? OK : floor_load(&floor, err));
     bool is_from_source = digest_equal(&floor.source, &state.source);
     TRY(state.has_servers ? sync_start(is_from_source ? floor.wall_ns : 0, err) : OK);
-    state.is_starting = false;
+    state.has_started = true;
 
     uint64_t ahead_ns = floor.wall_ns - min_u64(floor.wall_ns, source_ns());
     // Or the operator could put the clock anywhere, by running the enclave once without these time servers.
@@ -100,7 +99,7 @@ uint64_t clock_wall_ns(void) {
 }
 
 result clock_check(struct err *err) {
-    REQUIRE(!state.is_starting, err, ERR_BUSY, "the time is not known yet");
+    REQUIRE(state.has_started, err, ERR_BUSY, "the time is not known yet");
     REQUIRE(!state.has_servers || sync_status().age_ns < TIMELINE_HOLDOVER_NS, err, ERR_BUSY,
             "the time is not known: no time server has answered for a day");
     return OK;
