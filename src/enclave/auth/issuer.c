@@ -160,6 +160,7 @@ static result verify(struct issuer *issuer, struct slice token, struct caller *o
     DEFER(jwt_free) struct jwt jwt = {0};
     TRY(jwt_parse(token, &jwt, err));
     // These come first because they are cheap, and so that only a plausible token can cause a fetch.
+    TRY(clock_check(err));
     TRY(jwt_check_claims(&jwt, buf_slice(&issuer->url), buf_slice(&issuer->audience), clock_wall_ns() / NS_PER_S, err));
     TRY(check_signature(issuer, &jwt, err));
     return jwt_read_caller(&jwt, buf_slice(&issuer->roles_claim), out, err);

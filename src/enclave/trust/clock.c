@@ -88,13 +88,16 @@ result clock_start(struct err *err) {
 }
 
 uint64_t clock_peek_ns(void) {
-    return max_u64(state.shown_ns, source_ns());
+    state.shown_ns = max_u64(state.shown_ns, source_ns());
+    return state.shown_ns;
+}
+
+void clock_raise_floor(void) {
+    floor_raise(clock_peek_ns(), source_ns());
 }
 
 uint64_t clock_wall_ns(void) {
-    uint64_t now_ns = source_ns();
-    state.shown_ns = max_u64(state.shown_ns, now_ns);
-    floor_raise(state.shown_ns, now_ns);
+    clock_raise_floor();
     return state.shown_ns;
 }
 

@@ -19,8 +19,9 @@ RESULT clock_start(struct err *err);
 
 // Never waits. The floor on the disk follows in the background.
 uint64_t clock_wall_ns(void);
-// The same without raising the floor, for a time that is only compared, to see whether some work is due.
+// Its two halves, for a caller that looks often whether some work is due, and hands the time out only if so.
 uint64_t clock_peek_ns(void);
+void clock_raise_floor(void);
 // Call it before deciding that something has not expired. ERR_BUSY if the time is not known, or the time servers have
 // been silent for so long that the clock has stopped.
 RESULT clock_check(struct err *err);
