@@ -3,6 +3,7 @@
 #include "abi/region.h"
 #include "enclave/edge/edge.h"
 #include "enclave/edge/request.h"
+#include "enclave/platform/platform.h"
 #include "enclave/task/task.h"
 
 #include <stdlib.h>
@@ -30,7 +31,10 @@ struct blob_writer {
 
 struct blob_reader {
     struct transfer transfer;
-    struct slice unread;  // of the chunk
+    uint64_t position;
+    uint64_t end;
+    bool has_chunk;  // the one before `answered` lies opened in `chunk`
+    struct blob_statistics *statistics;
 };
 
 struct blob_name blob_new_name(void) {
@@ -116,10 +120,17 @@ static result send_next(struct transfer *transfer, enum abi_kind kind, struct sl
 }
 
 result blob_writer_new(struct blob_name name, struct blob_writer **out, struct err *err) {
+    DEFER(key_wipe) struct key key = {0};
+    crypto_random(&key, sizeof key);
+    return blob_writer_new_with_key(name, &key, out, err);
+}
+
+result blob_writer_new_with_key(struct blob_name name, const struct key *key, struct blob_writer **out,
+                                struct err *err) {
     DEFER(blob_writer_freep) struct blob_writer *writer = calloc(1, sizeof *writer);
     REQUIRE_MEMORY(writer, err);
     writer->transfer.ref.name = name;
-    crypto_random(&writer->transfer.ref.key, sizeof(struct key));
+    writer->transfer.ref.key = *key;
     TRY(transfer_init(&writer->transfer, BLOB_CHUNK_BYTES, err));
     *out = TAKE(writer);
     return OK;
@@ -196,12 +207,22 @@ result blob_reader_new(const struct blob_ref *ref, struct blob_reader **out, str
     DEFER(blob_reader_freep) struct blob_reader *reader = calloc(1, sizeof *reader);
     REQUIRE_MEMORY(reader, err);
     reader->transfer.ref = *ref;
+    reader->end = ref->size;
     TRY(transfer_init(&reader->transfer, min_u64(ref->size, BLOB_CHUNK_BYTES), err));
     *out = TAKE(reader);
     return OK;
 }
 
+void blob_reader_measure(struct blob_reader *reader, struct blob_statistics *statistics) {
+    reader->statistics = statistics;
+    statistics->footprint_bytes += reader->transfer.chunk.capacity;
+    statistics->peak_footprint_bytes = max_u64(statistics->peak_footprint_bytes, statistics->footprint_bytes);
+}
+
 void blob_reader_free(struct blob_reader *reader) {
+    if (reader->statistics) {
+        reader->statistics->footprint_bytes -= reader->transfer.chunk.capacity;
+    }
     transfer_free(&reader->transfer);
     free(reader);
 }
@@ -210,24 +231,59 @@ result blob_reader_bind(struct blob_reader *reader, const struct key *secret, st
     return transfer_bind(&reader->transfer, secret, err);
 }
 
-// 0 past the end.
 static size_t chunk_len(const struct blob_ref *ref, uint64_t index) {
-    return min_u64(ref->size - min_u64(ref->size, index * BLOB_CHUNK_BYTES), BLOB_CHUNK_BYTES);
+    return min_u64(ref->size - index * BLOB_CHUNK_BYTES, BLOB_CHUNK_BYTES);
 }
 
-static result read_ahead(struct transfer *transfer, struct err *err) {
-    while (chunk_len(&transfer->ref, transfer->sent) &&
-           transfer->sent - transfer->answered < (request_slots_are_spare() ? IN_FLIGHT_MAX : 1)) {
+void blob_reader_seek(struct blob_reader *reader, uint64_t offset, uint64_t end) {
+    struct transfer *transfer = &reader->transfer;
+    ASSERT(offset <= end && end <= transfer->ref.size);
+    reader->position = offset;
+    reader->end = end;
+    uint64_t index = offset / BLOB_CHUNK_BYTES;
+    if (reader->has_chunk && index + 1 == transfer->answered) {
+        return;
+    }
+    reader->has_chunk = false;
+    for (; transfer->answered < transfer->sent && transfer->answered != index; transfer->answered++) {
+        struct request *request = TAKE(transfer->requests[transfer->answered % IN_FLIGHT_MAX]);
+        request_freep(&request);
+    }
+    if (transfer->answered == transfer->sent) {
+        transfer->answered = transfer->sent = index;
+    }
+}
+
+// `needed` is how many chunks to have in flight even if slots are scarce.
+static result read_ahead(struct blob_reader *reader, uint64_t needed, struct err *err) {
+    struct transfer *transfer = &reader->transfer;
+    while (transfer->sent * BLOB_CHUNK_BYTES < reader->end &&
+           transfer->sent - transfer->answered < (request_slots_are_spare() ? IN_FLIGHT_MAX : needed)) {
         struct slice room = {.len = chunk_len(&transfer->ref, transfer->sent) + CRYPTO_TAG_BYTES};
         TRY(send_next(transfer, ABI_BLOB_READ, room, err));
+        if (reader->statistics) {
+            reader->statistics->batches++;
+        }
     }
     return OK;
 }
 
-static result read_chunk(struct transfer *transfer, struct slice *plain, struct err *err) {
+void blob_reader_prefetch(struct blob_reader *reader) {
+    struct err unheard;
+    // Reading meets the same failure again.
+    ignore(read_ahead(reader, 0, &unheard));
+}
+
+static uint64_t measured_now_ns(const struct blob_reader *reader) {
+    return reader->statistics ? platform_monotonic_ns() : 0;
+}
+
+static result read_chunk(struct blob_reader *reader, struct err *err) {
+    struct transfer *transfer = &reader->transfer;
     size_t len = chunk_len(&transfer->ref, transfer->answered);
-    REQUIRE(len, err, ERR_MALFORMED, "a blob ends before its contents do");
-    TRY(read_ahead(transfer, err));
+    uint64_t asked_ns = measured_now_ns(reader);
+    reader->has_chunk = false;
+    TRY(read_ahead(reader, 1, err));
     size_t lane = transfer->answered % IN_FLIGHT_MAX;
     DEFER(request_freep) struct request *request = TAKE(transfer->requests[lane]);
     struct completion done;
@@ -236,22 +292,47 @@ static result read_chunk(struct transfer *transfer, struct slice *plain, struct 
     REQUIRE(done.status == ABI_OK, err, ERR_IO, "cannot read from the host's disk: %s", abi_status_text(done.status));
     REQUIRE(done.count == len + CRYPTO_TAG_BYTES, err, ERR_HOST, "the host has cut a sealed file short");
 
+    uint64_t loaded_ns = measured_now_ns(reader);
     uint8_t *bytes = transfer->chunk.data;
     edge_slot_read(transfer->slots[lane], bytes, len + CRYPTO_TAG_BYTES);
     REQUIRE(cipher_open(&transfer->cipher, transfer->answered, (struct slice){0}, bytes, len, bytes + len), err,
             ERR_HOST, "the host has altered or swapped a sealed file");
     transfer->answered++;
-    *plain = slice_new(bytes, len);
+    reader->has_chunk = true;
+    if (reader->statistics) {
+        reader->statistics->load_ns += loaded_ns - asked_ns;
+        reader->statistics->decrypt_ns += measured_now_ns(reader) - loaded_ns;
+    }
     return OK;
+}
+
+static result take_up_to(struct blob_reader *reader, size_t len, struct slice *plain, struct err *err) {
+    struct transfer *transfer = &reader->transfer;
+    *plain = (struct slice){0};
+    if (reader->position == reader->end) {
+        return OK;
+    }
+    uint64_t index = reader->position / BLOB_CHUNK_BYTES;
+    if (!reader->has_chunk || index + 1 != transfer->answered) {
+        TRY(read_chunk(reader, err));
+        TRY(task_step(crypto_cost_ns(chunk_len(&transfer->ref, index)), err));
+    }
+    struct slice chunk = slice_new(transfer->chunk.data, chunk_len(&transfer->ref, index));
+    slice_take_up_to(&chunk, reader->position % BLOB_CHUNK_BYTES);
+    *plain = slice_take_up_to(&chunk, min_u64(len, reader->end - reader->position));
+    reader->position += plain->len;
+    return OK;
+}
+
+result blob_next(struct blob_reader *reader, struct slice *plain, struct err *err) {
+    return take_up_to(reader, SIZE_MAX, plain, err);
 }
 
 result blob_read(struct blob_reader *reader, void *out, size_t len, struct err *err) {
     for (size_t done = 0; done < len;) {
-        if (!reader->unread.len) {
-            TRY(read_chunk(&reader->transfer, &reader->unread, err));
-            TRY(task_step(crypto_cost_ns(reader->unread.len), err));
-        }
-        struct slice part = slice_take_up_to(&reader->unread, len - done);
+        struct slice part;
+        TRY(take_up_to(reader, len - done, &part, err));
+        REQUIRE(part.len, err, ERR_MALFORMED, "a blob ends before its contents do");
         memcpy((uint8_t *)out + done, part.data, part.len);
         done += part.len;
     }

@@ -45,6 +45,9 @@ MUST_USE bool blob_ref_take(struct slice *in, struct blob_ref *ref);
 struct blob_writer;
 // Whoever picked the name deletes the blob if writing fails.
 RESULT blob_writer_new(struct blob_name name, struct blob_writer **out, struct err *err);
+// The same under a key that the caller has derived, and that no other blob may ever have.
+RESULT blob_writer_new_with_key(struct blob_name name, const struct key *key, struct blob_writer **out,
+                                struct err *err);
 void blob_writer_free(struct blob_writer *writer);
 DEFINE_FREEP(struct blob_writer, blob_writer_free)
 // Before the first write: mixes `secret` into the key, so that the reference alone can neither read nor forge the blob.
@@ -64,3 +67,25 @@ DEFINE_FREEP(struct blob_reader, blob_reader_free)
 RESULT blob_reader_bind(struct blob_reader *reader, const struct key *secret, struct err *err);
 // Reads exactly `len` bytes. No byte reaches `out` before its chunk's tag is checked.
 RESULT blob_read(struct blob_reader *reader, void *out, size_t len, struct err *err);
+// Gives what is left of the current chunk, or else the next one, once its tag is checked. It is valid until the reader
+// is next used, and empty only at the end. After a failure, the reader can only be freed.
+RESULT blob_next(struct blob_reader *reader, struct slice *plain, struct err *err);
+
+// These three never wait.
+//
+// Limits the reader to the bytes [offset, end), which must lie within the blob. It reads no chunk outside them, and
+// keeps those that it has or has asked for, so a short move forward costs nothing. A new reader has the whole blob.
+void blob_reader_seek(struct blob_reader *reader, uint64_t offset, uint64_t end);
+// Asks the host for the first chunks now, if there is room to spare, for a reader whose turn comes later.
+void blob_reader_prefetch(struct blob_reader *reader);
+
+// What readers have done. Several may add to the same one, which must outlive them.
+struct blob_statistics {
+    uint64_t batches;  // requests to the host
+    uint64_t load_ns;  // spent waiting for it
+    uint64_t decrypt_ns;
+    size_t footprint_bytes;  // of the enclave's memory, held by the readers now
+    size_t peak_footprint_bytes;
+};
+// Before the first read.
+void blob_reader_measure(struct blob_reader *reader, struct blob_statistics *statistics);
