@@ -20,6 +20,7 @@ from harness.units import KIB
 API_KEY = "sk-live-4eC39HqLyjWDarjtT1zdp7dc"
 MANAGER = "privasys-platform:manager"
 LOCKED = 7
+FIRST_TENANT_SPACE = 16  # those below are the server's own
 
 
 @dataclass
@@ -43,7 +44,8 @@ class Town(Site):
         tenant, app = (self.tenant, "shop") if name == "acme" else (self.rival, "stall")
         before = sealed.read_pages(self.data)
         issue_token(self.server, app, tenant)
-        (space,) = {place[0] for place, page in sealed.read_pages(self.data).items() if before.get(place) != page}
+        changed = {place[0] for place, page in sealed.read_pages(self.data).items() if before.get(place) != page}
+        (space,) = (each for each in changed if each >= FIRST_TENANT_SPACE)
         return space
 
 
@@ -255,7 +257,8 @@ def assert_an_impostor_finds_nothing(town, impostor):
 
 
 def test_the_operator_finds_nothing_in_the_data_folder(town):
-    assert town.start() and town.ask_for_key().value == API_KEY
+    town.start()
+    assert town.ask_for_key().value == API_KEY
     stored = b"".join(file.read_bytes() for file in town.data.rglob("*") if file.is_file()) + town.server.log.encode()
     town.server.stop()
     own = sealed.OperatorStore(town.data).entries

@@ -124,7 +124,7 @@ void api_reply(struct api_request *request, result outcome, const struct err *ca
     if (request->tenant && request->tenant->store && !request->tenant->closure) {
         api_add_field(request, "Cloister-State-Version: %" PRIu64, store_version(request->tenant->store));
     }
-    struct err unwritten;
+    struct err unwritten = {0};
     if (!failed(outcome) && !failed(buf_finish(&request->reply, "the reply", &unwritten))) {
         exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});
     } else {

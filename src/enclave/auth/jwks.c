@@ -180,9 +180,10 @@ static bool put_ecdsa_der(struct slice signature, struct buf *out) {
     DEFER(ECDSA_SIG_freep) ECDSA_SIG *pair = ECDSA_SIG_new();
     DEFER(BN_freep) BIGNUM *r = BN_bin2bn(slice_take_up_to(&signature, COORDINATE_BYTES).data, COORDINATE_BYTES, NULL);
     DEFER(BN_freep) BIGNUM *s = BN_bin2bn(signature.data, COORDINATE_BYTES, NULL);
-    if (!pair || !r || !s || !ECDSA_SIG_set0(pair, TAKE(r), TAKE(s))) {
+    if (!pair || !r || !s) {
         return false;
     }
+    ECDSA_SIG_set0(pair, TAKE(r), TAKE(s));
     int len = i2d_ECDSA_SIG(pair, NULL);
     uint8_t *room = len > 0 ? buf_extend(out, (size_t)len) : NULL;
     return room && i2d_ECDSA_SIG(pair, &room) == len;
