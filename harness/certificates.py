@@ -2,7 +2,7 @@
 
 import ipaddress
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -38,18 +38,25 @@ class Authority:
         self.pem_file = folder / "ca.pem"
         self.pem_file.write_bytes(certificate.public_bytes(Encoding.PEM))
 
-    def issue(self, names: Sequence[str] = LOCAL_NAMES, days: int = 1) -> Path:
+    def issue(
+        self, names: Sequence[str] = LOCAL_NAMES, days: int = 1, claims: Mapping[str, bytes] | None = None
+    ) -> Path:
         """A PEM file with a new key and its certificate, which expires in `days`: -1 gives one that has expired."""
         key = ec.generate_private_key(ec.SECP256R1())
         alternatives = x509.SubjectAlternativeName([_alternative_name(name) for name in names])
-        certificate = self._sign(_name("Local upstream"), key, alternatives, days)
+        certificate = self._sign(_name("Local upstream"), key, alternatives, days, claims)
         path = self._folder / f"{certificate.serial_number:x}.pem"
         private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         path.write_bytes(private + certificate.public_bytes(Encoding.PEM))
         return path
 
     def _sign(
-        self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType, days: int
+        self,
+        subject: x509.Name,
+        key: ec.EllipticCurvePrivateKey,
+        extension: x509.ExtensionType,
+        days: int,
+        claims: Mapping[str, bytes] | None = None,
     ) -> x509.Certificate:
         now = datetime.now(UTC)
         builder = x509.CertificateBuilder(
@@ -60,5 +67,9 @@ class Authority:
             not_valid_before=now - timedelta(days=2),
             not_valid_after=now + timedelta(days=days),
         )
+        for oid, value in (claims or {}).items():
+            builder = builder.add_extension(
+                x509.UnrecognizedExtension(x509.ObjectIdentifier(oid), value), critical=False
+            )
         is_critical = isinstance(extension, x509.BasicConstraints)
         return builder.add_extension(extension, is_critical).sign(self._key, hashes.SHA256())

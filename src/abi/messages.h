@@ -74,7 +74,7 @@ enum abi_role {
 // A number is 8 bytes, little-endian. A compiler gets only the first setting.
 enum abi_setting {
     ABI_SETTING_SIMULATED_KEY,       // 32 bytes that stand in for the CPU's sealing key where there is no SGX
-    ABI_SETTING_CA_CERT,             // DER: the operator's CA, which signs the certificate of the enclave's own key
+    ABI_SETTING_CA_CERT,             // DER: the operator's CA, which signs the enclave's leaves, and any above it
     ABI_SETTING_CA_KEY,              // DER
     ABI_SETTING_SERVER_NAMES,        // DNS names and IP addresses for that certificate, each ended by LF
     ABI_SETTING_ADMIN_TOKEN,         // text
@@ -87,6 +87,8 @@ enum abi_setting {
     ABI_SETTING_RESET_CLOCK,         // any byte: start without the clock's floor
     ABI_SETTING_OIDC_ISSUER,         // text: the platform's OpenID provider, or empty
     ABI_SETTING_OIDC_AUDIENCE,       // text
+    ABI_SETTING_COLLATERAL,          // for other enclaves' quotes: a PCCS's URL, or a file's JSON, or nothing
+    ABI_SETTING_SIMULATED_PEERS,     // any byte lets their simulated quotes count
     ABI_SETTING_COUNT,
 };
 

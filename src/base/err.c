@@ -35,6 +35,7 @@ const char *err_code_name(enum err_code code) {
         [ERR_CONFLICT] = "conflict",
         [ERR_UNAUTHENTICATED] = "unauthenticated",
         [ERR_DENIED] = "denied",
+        [ERR_MISDIRECTED] = "misdirected",
         [ERR_LOCKED] = "locked",
         [ERR_TRAP] = "trap",
         [ERR_TIMEOUT] = "timeout",

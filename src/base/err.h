@@ -16,6 +16,7 @@ enum err_code {
     ERR_CONFLICT,         // the name or state belongs to something else
     ERR_UNAUTHENTICATED,  // no valid token
     ERR_DENIED,           // a policy forbids it
+    ERR_MISDIRECTED,      // the connection was attested for something else
     ERR_LOCKED,           // sealed state stays shut until its owner recovers it
     ERR_TRAP,             // the guest trapped or ran out of fuel
     ERR_TIMEOUT,          // a deadline passed

@@ -52,6 +52,12 @@ static void describe_app(struct buf *out, const char *name, struct json_object *
     describe_list(out, document_member(app, "exports"), "none");
     buf_put_u8(out, '\n');
     describe_access(out, app);
+    struct json_object *callers = document_member(app, "require_caller");
+    if (json_object_is_type(callers, json_type_array) && json_object_array_length(callers)) {
+        describe_label(out, "Only from:");
+        describe_list(out, callers, "");
+        buf_put_u8(out, '\n');
+    }
     describe_label(out, "May connect to:");
     struct json_object *hosts = document_member(app, "allow_hosts");
     describe_list(out, hosts, hosts ? "nothing" : "any host that the server allows; --allow-host narrows this");

@@ -1,8 +1,11 @@
 // The trusted image. The host starts it as the server, or as a compiler for one job.
 
 #include "enclave/api/api.h"
+#include "enclave/apps/attested.h"
 #include "enclave/apps/release.h"
 #include "enclave/apps/state.h"
+#include "enclave/attest/collateral_source.h"
+#include "enclave/attest/peer.h"
 #include "enclave/auth/staff.h"
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
@@ -38,6 +41,7 @@ static result start_libraries(const struct settings *settings, struct key *seali
 static void add_caches(void) {
     arena_add_cache(&stack_pool_cache);
     arena_add_cache(&egress_idle_cache);
+    arena_add_cache(&identity_leaf_cache);
     arena_add_cache(&page_cache);
     arena_add_cache(&code_cold_cache);
     arena_add_cache(&server_connection_cache);
@@ -60,19 +64,35 @@ static result describe_posture(const struct settings *settings, struct err *err)
     TRY(posture_add_roots("egress_roots", settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), err));
     posture_add("oidc_issuer", settings_bytes(settings, ABI_SETTING_OIDC_ISSUER));
     posture_add("oidc_audience", settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE));
+    TRY(collateral_source_describe(settings_bytes(settings, ABI_SETTING_COLLATERAL), err));
+    bool allows_simulated_peers = settings_bytes(settings, ABI_SETTING_SIMULATED_PEERS).len;
+    posture_add("simulated_peers", allows_simulated_peers ? SLICE("allowed") : SLICE(""));
     return posture_finish(err);
 }
 
+// Call it once the posture is finished, since every leaf shows that.
+static result start_attesting(const struct settings *settings, struct err *err) {
+    peer_init(settings_bytes(settings, ABI_SETTING_SIMULATED_PEERS).len);
+    TRY(collateral_source_init(settings_bytes(settings, ABI_SETTING_COLLATERAL), err));
+    struct identity_options options = {
+        .ca_chain = settings_bytes(settings, ABI_SETTING_CA_CERT),
+        .ca_key = settings_bytes(settings, ABI_SETTING_CA_KEY),
+        .names = settings_bytes(settings, ABI_SETTING_SERVER_NAMES),
+        .egress_roots = settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS),
+        .settings = posture_json(),
+        .is_production = platform_is_sgx(),
+    };
+    TRY(crypto_hash(settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN), &options.operator_id, err));
+    return identity_init(&options, err);
+}
+
 static result start_server(const struct settings *settings, const struct key *sealing_key, struct err *err) {
-    struct server_options options = {.handle = api_handle, .refuse = api_refuse};
+    struct server_options options = {.choose = attested_choose, .handle = api_handle, .refuse = api_refuse};
     uint64_t egress_deadline_ns = 0;
     TRY(settings_duration_ns(settings, ABI_SETTING_CLIENT_TIMEOUT_MS, "the client timeout", &options.patience_ns, err));
     TRY(settings_duration_ns(settings, ABI_SETTING_EGRESS_DEADLINE_MS, "the egress deadline", &egress_deadline_ns,
                              err));
     scheduler_init(platform_monotonic_ns);
-    TRY(identity_init(settings_bytes(settings, ABI_SETTING_CA_CERT), settings_bytes(settings, ABI_SETTING_CA_KEY),
-                      settings_bytes(settings, ABI_SETTING_SERVER_NAMES), err));
-    TRY(server_init(options, err));
     TRY(egress_init(settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), egress_deadline_ns, err));
     limits_init(arena_budget_bytes(), egress_deadline_ns);
     struct slice admin_token = settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN);
@@ -81,6 +101,8 @@ static result start_server(const struct settings *settings, const struct key *se
                    settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE), request_cost_bytes(), err));
     TRY(set_up_clock(settings, sealing_key, err));
     TRY(describe_posture(settings, err));
+    TRY(start_attesting(settings, err));
+    TRY(server_init(options, err));
     TRY(keyring_init(sealing_key, admin_token, err));
     add_caches();
     arena_defer_wiping();

@@ -11,6 +11,8 @@
 #define VALID_DAYS (20 * 365)
 // For clients whose clocks are behind.
 #define BACKDATED_DAYS 2
+// What TLS is set to require of every certificate in a chain.
+#define KEY_MIN_SECURITY_BITS 112
 
 DEFINE_FREEP(X509_EXTENSION, X509_EXTENSION_free)
 
@@ -88,8 +90,9 @@ result authority_load(const char *cert_path, const char *key_path, struct buf *c
                       struct err *err) {
     if (!file_exists(key_path)) {
         REQUIRE(!file_exists(cert_path), err, ERR_CONFLICT,
-                "%s is missing; restore it, or delete %s to get a new CA that clients must trust afresh", key_path,
-                cert_path);
+                "%s is missing; restore it, give --ca-cert and --ca-key, or delete %s to get a new CA that clients "
+                "must trust afresh",
+                key_path, cert_path);
         TRY(make_key(key_path, err));
     }
     DEFER(EVP_PKEY_freep) EVP_PKEY *key = NULL;
@@ -103,4 +106,34 @@ result authority_load(const char *cert_path, const char *key_path, struct buf *c
     REQUIRE(cert && !der.len && X509_check_private_key(cert, key), err, ERR_CONFLICT,
             "%s must hold just the certificate that belongs to %s", cert_path, key_path);
     return put_key_der(key_der, key, err);
+}
+
+static result check_fit(X509 *cert, EVP_PKEY *key, struct err *err) {
+    REQUIRE(X509_check_private_key(cert, key), err, ERR_CONFLICT, "its first certificate does not belong to --ca-key");
+    REQUIRE(X509_check_ca(cert), err, ERR_MALFORMED, "it is not a CA's, so it cannot sign certificates");
+    REQUIRE(X509_cmp_current_time(X509_get0_notAfter(cert)) > 0, err, ERR_MALFORMED, "it has expired");
+    REQUIRE(EVP_PKEY_get_security_bits(key) >= KEY_MIN_SECURITY_BITS, err, ERR_UNSUPPORTED,
+            "its key is too weak; use P-256, or RSA of at least 2048 bits");
+    return OK;
+}
+
+result authority_read(const char *cert_path, const char *key_path, struct buf *chain_der, struct buf *key_der,
+                      struct err *err) {
+    DEFER(EVP_PKEY_freep) EVP_PKEY *key = NULL;
+    TRY_CTX(certs_read_key(key_path, &key, err), err, "--ca-key");
+    TRY_CTX(certs_read(cert_path, chain_der, err), err, "--ca-cert");
+    struct slice der = buf_slice(chain_der);
+    DEFER(X509_freep) X509 *cert = certs_take(&der);
+    REQUIRE_MEMORY(cert, err);
+    TRY_CTX(check_fit(cert, key, err), err, "--ca-cert: %s", cert_path);
+    return put_key_der(key_der, key, err);
+}
+
+result authority_publish(const char *path, struct slice chain_der, struct err *err) {
+    DEFER(BIO_freep) BIO *pem = BIO_new(BIO_s_mem());
+    while (chain_der.len) {
+        DEFER(X509_freep) X509 *cert = certs_take(&chain_der);
+        REQUIRE_MEMORY(pem && cert && PEM_write_bio_X509(pem, cert), err);
+    }
+    return file_replace(path, bio_contents(pem), FILE_MODE_PUBLIC, err);
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/rand.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 #define CA_KEY_FILE "ca.key"
+// The folder's own certificate, while DATA_CA_FILE is that of a CA which the operator has brought.
+#define CA_SET_ASIDE_FILE "ca.unused.pem"
 #define SIMULATED_KEY_FILE "simulated-sealing.key"
 #define BLOBS_FOLDER "blobs"
 
@@ -83,7 +86,23 @@ result data_folder_authority(const struct data_folder *folder, struct buf *cert,
     struct path key_path;
     TRY(path_join(&cert_path, folder->path.text, DATA_CA_FILE, err));
     TRY(path_join(&key_path, folder->path.text, CA_KEY_FILE, err));
+    REQUIRE(renameat(folder->locked_fd, CA_SET_ASIDE_FILE, folder->locked_fd, DATA_CA_FILE) == 0 || errno == ENOENT,
+            err, ERR_IO, "cannot restore %s: %s", cert_path.text, strerror(errno));
     return authority_load(cert_path.text, key_path.text, cert, key, err);
+}
+
+static bool has_file(const struct data_folder *folder, const char *name) {
+    return faccessat(folder->locked_fd, name, F_OK, 0) == 0;
+}
+
+result data_folder_publish_authority(const struct data_folder *folder, struct slice chain, struct err *err) {
+    struct path path;
+    TRY(path_join(&path, folder->path.text, DATA_CA_FILE, err));
+    if (has_file(folder, CA_KEY_FILE) && has_file(folder, DATA_CA_FILE) && !has_file(folder, CA_SET_ASIDE_FILE)) {
+        REQUIRE(renameat(folder->locked_fd, DATA_CA_FILE, folder->locked_fd, CA_SET_ASIDE_FILE) == 0, err, ERR_IO,
+                "cannot set %s aside: %s", path.text, strerror(errno));
+    }
+    return authority_publish(path.text, chain, err);
 }
 
 static result make_admin_token(const char *path, struct err *err) {

@@ -22,3 +22,5 @@ RESULT data_folder_simulated_key(const struct data_folder *folder, struct buf *k
 int data_folder_blobs(const struct data_folder *folder);
 // Tells local clients where the server is, until the folder is closed.
 RESULT data_folder_publish_url(const struct data_folder *folder, const char *url, struct err *err);
+// Makes ca.pem the chain of a CA that the operator brings. The folder's own CA is kept for data_folder_authority.
+RESULT data_folder_publish_authority(const struct data_folder *folder, struct slice chain, struct err *err);

@@ -17,6 +17,10 @@ struct serve_options {
     const char *time_ca_path;  // NULL for the egress roots
     bool resets_clock;
     bool allows_private_egress;
+    bool allows_simulated_peers;
+    const char *collateral;    // a file or a URL, or NULL
+    const char *ca_cert_path;  // both NULL for the data folder's own CA
+    const char *ca_key_path;
     // Both, or both NULL.
     const char *oidc_issuer;
     const char *oidc_audience;

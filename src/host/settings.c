@@ -1,10 +1,15 @@
 #include "host/settings.h"
 
+#include "attest/collateral.h"
+#include "host/authority.h"
 #include "host/log.h"
 #include "local/certs.h"
+#include "local/file.h"
+#include "local/text.h"
 
 #include <ctype.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 #define DNS_NAME_MAX_BYTES 253
@@ -91,6 +96,35 @@ static result gather_clock(struct buf *values, const struct serve_options *optio
     return OK;
 }
 
+static result gather_authority(struct buf *chain, struct buf *key, const struct serve_options *options,
+                               const struct data_folder *folder, struct err *err) {
+    REQUIRE(!options->ca_cert_path == !options->ca_key_path, err, ERR_MALFORMED, "--ca-cert and --ca-key go together");
+    if (!options->ca_cert_path) {
+        return data_folder_authority(folder, chain, key, err);
+    }
+    TRY(authority_read(options->ca_cert_path, options->ca_key_path, chain, key, err));
+    return data_folder_publish_authority(folder, buf_slice(chain), err);
+}
+
+// The file's hash is attested, so how it was saved must not show.
+static result gather_collateral(struct buf *out, const char *source, struct err *err) {
+    if (!source || strstr(source, "://")) {
+        struct slice url = slice_from_text(source ? source : "");
+        buf_put(out, url);
+        REQUIRE(!source || slice_skip_prefix(&url, "https://"), err, ERR_MALFORMED, "the URL must start with https://");
+        return OK;
+    }
+    DEFER(buf_free) struct buf text = buf_with_limit(COLLATERAL_MAX_BYTES);
+    TRY(file_read(source, &text, err));
+    TRY(text_decode(&text, err));
+    struct slice rest = slice_trim(buf_slice(&text));
+    REQUIRE(rest.len && rest.data[0] == '{', err, ERR_MALFORMED, "%s does not hold a JSON object", source);
+    while (rest.len) {
+        buf_put(out, slice_take_field(&rest, '\r'));
+    }
+    return OK;
+}
+
 result settings_gather(struct settings *settings, const struct serve_options *options, const struct data_folder *folder,
                        struct err *err) {
     struct buf *values = settings->values;
@@ -101,7 +135,9 @@ result settings_gather(struct settings *settings, const struct serve_options *op
     TRY(gather_clock(values, options, err));
     TRY(gather_roots(&values[ABI_SETTING_EGRESS_ROOTS], options, err));
     TRY(data_folder_simulated_key(folder, &values[ABI_SETTING_SIMULATED_KEY], err));
-    TRY(data_folder_authority(folder, &values[ABI_SETTING_CA_CERT], &values[ABI_SETTING_CA_KEY], err));
+    TRY(gather_authority(&values[ABI_SETTING_CA_CERT], &values[ABI_SETTING_CA_KEY], options, folder, err));
+    TRY_CTX(gather_collateral(&values[ABI_SETTING_COLLATERAL], options->collateral, err), err, "--collateral");
+    buf_put_text(&values[ABI_SETTING_SIMULATED_PEERS], options->allows_simulated_peers ? "1" : "");
     TRY(data_folder_admin_token(folder, &values[ABI_SETTING_ADMIN_TOKEN], err));
     buf_put_u64(&values[ABI_SETTING_EGRESS_DEADLINE_MS], options->egress_deadline_ms);
     buf_put_u64(&values[ABI_SETTING_CLIENT_TIMEOUT_MS], options->client_timeout_ms);

@@ -114,10 +114,16 @@ result certs_read_key(const char *path, EVP_PKEY **key, struct err *err) {
     DEFER(buf_free) struct buf contents = buf_with_limit(CERTS_FILE_MAX_BYTES);
     DEFER(BIO_freep) BIO *pem = NULL;
     TRY(file_read(path, &contents, err));
+    const uint8_t *der = contents.data;
+    *key = contents.len ? d2i_AutoPrivateKey(NULL, &der, (long)contents.len) : NULL;
+    ERR_clear_error();
+    if (*key) {
+        return OK;
+    }
     TRY_CTX(open_pem(&contents, &pem, err), err, "%s", path);
     // The empty password keeps OpenSSL from asking for one on the terminal.
     *key = PEM_read_bio_PrivateKey(pem, NULL, NULL, "");
     ERR_clear_error();
-    REQUIRE(*key, err, ERR_MALFORMED, "%s holds no PEM private key without a password", path);
+    REQUIRE(*key, err, ERR_MALFORMED, "%s holds no PEM or DER private key without a password", path);
     return OK;
 }

@@ -18,5 +18,5 @@ RESULT certs_read_system(struct buf *der, struct err *err);
 // Takes one certificate from such a run. NULL if there is none, or it is damaged.
 X509 *certs_take(struct slice *der);
 
-// Reads a PEM private key that has no password.
+// Reads a private key that has no password, PEM or DER.
 RESULT certs_read_key(const char *path, EVP_PKEY **key, struct err *err);

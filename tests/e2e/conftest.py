@@ -1,6 +1,7 @@
 """Fixtures of the end-to-end tests. docs/testing.md describes them."""
 
 import contextlib
+import functools
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from harness.certificates import Authority
 from harness.deployment import Site
 from harness.dns import Dns
+from harness.ratls import AttestingClient, context_for
 from harness.relay import Relay
 from harness.server import Server
 from harness.upstream import Upstream
@@ -107,3 +109,16 @@ def site(prepared_site, running_server, tmp_path):
             return servers.enter_context(running_server(may_exit=True, **options))
 
         yield Site(shutil.copytree(data, tmp_path / "data"), tenant, run)
+
+
+@pytest.fixture
+def attesting():
+    """attesting(server, name) gives an RA-TLS client that has connected under that server name."""
+    context_of = functools.cache(context_for)
+    with contextlib.ExitStack() as clients:
+
+        def connect(server, name=None, *, context=None, session=None):
+            client = AttestingClient(server.port, context or context_of(server.ca_file), name, session)
+            return clients.enter_context(contextlib.closing(client))
+
+        yield connect

@@ -27,6 +27,7 @@ static const struct route routes[] = {
     {"POST", "/rpc/*/**", ACCESS_APP_RULE, rpc_call},
     {"GET", "/rpc/*/schema", ACCESS_APP_RULE, rpc_schema},
     {"GET", "/healthz", ACCESS_ANYONE, health_get},
+    {"POST", RATLS_PATH, ACCESS_ANYONE, attest_post},
 
     {"GET", "/v1/state", ACCESS_CLOSED_TENANT, state_get},
     {"POST", "/v1/state/recover", ACCESS_CLOSED_TENANT, state_post_recover},
@@ -153,9 +154,16 @@ static result run_as_tenant(struct api_request *request, const struct route *rou
     return OK;
 }
 
+// Going by the path, so that no route which names an app can be left out.
+static bool names_an_app(const struct route *route) {
+    struct slice path = slice_from_text(route->path);
+    return slice_skip_prefix(&path, "/rpc/*") || slice_skip_prefix(&path, "/v1/apps/*");
+}
+
 static result dispatch(struct api_request *request, struct err *err) {
     const struct route *route = NULL;
     TRY(find_route(request, &route, err));
+    TRY(names_an_app(route) ? binding_check_app(&request->exchange->binding, request->parts[0], err) : OK);
     TRY(authorise(request, route->access, err));
     if (is_for_tenants(route->access)) {
         return run_as_tenant(request, route, err);

@@ -34,16 +34,7 @@ static result parse_settings(struct slice query, struct release_settings *settin
     return OK;
 }
 
-static const char *access_name(const struct rule *rule) {
-    if (rule_has(rule, RULE_IS_PRIVATE)) {
-        return "private";
-    }
-    return rule_has(rule, RULE_HAS_PERMISSIONS) ? "permissions" : "public";
-}
-
-static result write_rule(const struct rule *rule, struct buf *out, struct err *err) {
-    json_member_text(out, "access", access_name(rule));
-    json_member_bool(out, "public_by_default", rule_has(rule, RULE_UNRULED));
+static result write_permissions(const struct rule *rule, struct buf *out, struct err *err) {
     if (!rule_has(rule, RULE_HAS_PERMISSIONS)) {
         return OK;
     }
@@ -65,7 +56,9 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     struct app_id id = app->data.id;
     DEFER(release_dropp) struct release *release = release_hold(app->release);
     const struct release_settings *settings = &release->settings;
-    TRY(sliced_reserve(out, APP_JSON_BYTES + 2 * settings->allowed_hosts.patterns.len + 7 * settings->rule.fields.len,
+    TRY(sliced_reserve(out,
+                       APP_JSON_BYTES + 2 * (settings->allowed_hosts.patterns.len + settings->callers.entries.len) +
+                           7 * settings->rule.fields.len,
                        writer.what, err));
     json_open(out, '{');
     json_member_text(out, "name", name.text);
@@ -79,13 +72,8 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     for (enum limit limit = 0; limit < APP_LIMIT_COUNT; limit++) {
         json_member_u64(out, limit_name(limit, LIMITS_OF_APP), release_limit(release, limit));
     }
-    json_key(out, "allow_hosts");
-    if (settings->has_allow_list) {
-        host_list_put_json(&settings->allowed_hosts, out);
-    } else {
-        json_null(out);
-    }
-    TRY(write_rule(&settings->rule, out, err));
+    release_settings_put_json(settings, out);
+    TRY(write_permissions(&settings->rule, out, err));
     json_key(out, "exports");
     TRY(sliced_append(out, buf_slice(&release->exports), writer.what, err));
     return json_writer_step(&writer, APP_COST_NS, err);

@@ -4,6 +4,7 @@
 #include "enclave/api/request.h"
 
 RESULT health_get(struct api_request *request, struct err *err);
+RESULT attest_post(struct api_request *request, struct err *err);
 RESULT metrics_get(struct api_request *request, struct err *err);
 
 RESULT rpc_call(struct api_request *request, struct err *err);

@@ -88,6 +88,8 @@ static unsigned status_for(enum err_code code) {
         return 409;
     case ERR_LIMIT:
         return 413;
+    case ERR_MISDIRECTED:
+        return 421;
     case ERR_LOCKED:
         return 423;
     case ERR_MEMORY:

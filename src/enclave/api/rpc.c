@@ -1,6 +1,7 @@
 // Calls, and the schema that describes them.
 
 #include "enclave/api/handlers.h"
+#include "enclave/apps/attested.h"
 #include "enclave/apps/call.h"
 #include "enclave/apps/catalog.h"
 #include "enclave/auth/staff.h"
@@ -128,6 +129,7 @@ static struct function_name asked_function(const struct rpc *rpc) {
 static result check_caller(struct rpc *rpc, struct slice token, struct err *err) {
     struct release *release = NULL;
     TRY(current_release(rpc, &release, err));
+    TRY(attested_check_call(release, rpc->call.binding, err));
     permit_offer(&rpc->call.permit, token);
     return permit_call(&rpc->call.permit, rpc->call.app, release, asked_function(rpc), err);
 }
@@ -197,7 +199,8 @@ static result in_app(struct api_request *request, result (*work)(struct rpc *, s
     DEFER(app_dropp) struct app *app = app_hold(found);
     DEFER(task_scope_leave) struct task_scope outer =
         task_scope_enter((struct task_scope){.share = &app->share, .account = &app->account});
-    DEFER(rpc_end) struct rpc rpc = {request, {.app = app}, .body = buf_with_limit(EXCHANGE_BODY_MAX_BYTES)};
+    DEFER(rpc_end) struct rpc rpc = {
+        request, {.app = app, .binding = &request->exchange->binding}, .body = buf_with_limit(EXCHANGE_BODY_MAX_BYTES)};
     result outcome = work(&rpc, err);
     call_finish(&rpc.call);
     buf_free(&rpc.body);

@@ -1,8 +1,11 @@
 #include "enclave/apps/app.h"
 
+#include "enclave/attest/binding.h"
+
 #include <stdlib.h>
 
 static struct tree apps;
+static uint64_t version;
 
 struct app *app_with_name(struct slice name) {
     return TREE_ENTRY_OF(tree_find_name(&apps, name), struct app, by_name);
@@ -28,6 +31,11 @@ result app_new(const struct name *name, struct tenant *tenant, const struct app_
 }
 
 void app_set_release(struct app *app, struct release *release) {
+    const struct release *old = app->release;
+    version += !old || !release || !digest_equal(&old->upload_hash, &release->upload_hash);
+    if (app->cohort && (!old || !release || !digest_equal(&old->claims.digest, &release->claims.digest))) {
+        cohort_end(TAKE(app->cohort));
+    }
     release_dropp(&app->release);
     app->release = release ? release_hold(release) : NULL;
     gates_retry();
@@ -47,7 +55,12 @@ result app_find(struct slice name, struct app **out, struct err *err) {
 }
 
 struct app *app_after(const struct tenant *tenant, struct slice name) {
-    return TREE_ENTRY_OF(tree_after_name(&tenant->apps, name), struct app, in_tenant);
+    return tenant ? TREE_ENTRY_OF(tree_after_name(&tenant->apps, name), struct app, in_tenant)
+                  : TREE_ENTRY_OF(tree_after_name(&apps, name), struct app, by_name);
+}
+
+uint64_t apps_version(void) {
+    return version;
 }
 
 struct app *app_hold(struct app *app) {

@@ -7,6 +7,7 @@
 #include "enclave/guest/output.h"
 #include "enclave/store/app_data.h"
 
+struct cohort;
 struct refresh;
 
 struct app {
@@ -15,6 +16,7 @@ struct app {
     struct app_data data;
     struct release *release;  // NULL until its first deploy is stored, and once it has been removed
     struct refresh *refresh;  // while its code is being compiled again
+    struct cohort *cohort;    // the connections that were shown the release's claims, if there have been any
 
     struct share share;
     struct account account;
@@ -33,6 +35,7 @@ struct app {
 // Lists an app without a release, which takes its name. The caller holds it. ERR_CONFLICT if the name is taken.
 RESULT app_new(const struct name *name, struct tenant *tenant, const struct app_id *id, struct app **out,
                struct err *err);
+// Ends the connections that were shown other claims.
 void app_set_release(struct app *app, struct release *release);
 // Calls in flight go on.
 void app_unlist(struct app *app);
@@ -41,10 +44,13 @@ void app_unlist(struct app *app);
 //
 // NULL if there is none. It may have no release yet.
 struct app *app_with_name(struct slice name);
-// The tenant's first app whose name sorts after `name`, likewise.
+// The tenant's first app whose name sorts after `name`, likewise. A NULL tenant stands for all.
 struct app *app_after(const struct tenant *tenant, struct slice name);
 // An app with a release, or ERR_NOT_FOUND.
 RESULT app_find(struct slice name, struct app **out, struct err *err);
+
+// Changes whenever an app comes, goes or gets other code.
+uint64_t apps_version(void);
 
 struct app *app_hold(struct app *app);
 // A task must have left the app's scope first.

@@ -1,5 +1,6 @@
 #include "enclave/apps/call.h"
 
+#include "enclave/apps/attested.h"
 #include "enclave/apps/refresh.h"
 #include "enclave/engine/sandbox.h"
 #include "enclave/guest/call.h"
@@ -84,6 +85,7 @@ static result admit(struct call *call, size_t waiting_bytes, struct err *err) {
     TRY(gate_pass(&app->callers, try_to_admit, call, &app->inbox, waiting_bytes,
                   "another call within the app's limits on calls and memory", err));
     REQUIRE(call->release, err, ERR_NOT_FOUND, "the app '%s' has been removed", app->name.text);
+    TRY(call->binding ? binding_check_claims(call->binding, &call->release->claims, err) : OK);
     REQUIRE(!call->release->is_stale, err, ERR_BUSY, "the app's code is about to be compiled again");
     result loaded = code_load(&call->release->code, err);
     call->release->is_stale = call->release->is_stale || loaded.code == ERR_HOST || loaded.code == ERR_IO;
@@ -142,12 +144,14 @@ result call_run(struct call *call, const struct component_export *function, cons
                 struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
     struct release *release = call->release;
+    TRY(attested_check_call(release, call->binding, err));
     TRY(permit_call(&call->permit, call->app, release, function_name_new(function->interface, function->name), err));
     struct guest_call context = {
         .output = &call->app->output,
         .egress = release->egress,
         .data = &call->app->data,
         .caller = &call->permit.caller,
+        .attested_caller = call->binding ? &call->binding->caller : NULL,
         // A call can outlive its release, and must not see secrets that were set for a stricter one.
         .has_secrets = !rule_has(&release->settings.rule, RULE_UNRULED),
     };

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "enclave/apps/permit.h"
+#include "enclave/attest/binding.h"
 #include "enclave/component/instance.h"
 
 // DEFER(call_end) struct call call = {.app = app}. It may not be moved. The caller holds the app.
 struct call {
     struct app *app;
-    size_t argument_bytes;    // an estimate of the guest memory that the arguments will take
-    bool needs_no_guest;      // it only looks at the component
-    struct permit permit;     // offer it the caller's token
-    struct release *release;  // from admission on
-    bool has_entered;         // the function has been called, so repeating the call may not be safe
+    const struct binding *binding;  // of the connection that it came over, if any
+    size_t argument_bytes;          // an estimate of the guest memory that the arguments will take
+    bool needs_no_guest;            // it only looks at the component
+    struct permit permit;           // offer it the caller's token
+    struct release *release;        // from admission on
+    bool has_entered;               // the function has been called, so repeating the call may not be safe
 
     struct account guest;
     struct account runtime;
@@ -20,7 +22,8 @@ struct call {
 };
 
 // Waits until the call's starting memory is reserved, and loads the code. Until then, the app's inbox is charged
-// `waiting_bytes`. ERR_BUSY if there is no room in time, ERR_NOT_FOUND if the app is removed meanwhile.
+// `waiting_bytes`. ERR_BUSY if there is no room in time, ERR_NOT_FOUND if the app is removed meanwhile, and
+// ERR_MISDIRECTED if it is no longer what the connection was shown.
 RESULT call_admit(struct call *call, size_t waiting_bytes, struct err *err);
 
 static inline const struct component *call_component(const struct call *call) {

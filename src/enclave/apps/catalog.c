@@ -1,5 +1,6 @@
 #include "enclave/apps/catalog.h"
 
+#include "enclave/apps/attested.h"
 #include "enclave/compile/job.h"
 #include "enclave/store/record.h"
 #include "enclave/tenants/registry.h"
@@ -74,6 +75,7 @@ static result load_app(struct tenant *tenant, const struct store_entry *entry, s
     release->owns_upload = release->owns_artifact = false;
     TRY(take_code(&data, release, err));
     TRY(release_apply_settings(release, err));
+    TRY(attested_describe(release, &name, &data.id, err));
     release_publish(release);
     DEFER(app_dropp) struct app *app = NULL;
     TRY(app_new(&name, tenant, &data.id, &app, err));
@@ -123,6 +125,7 @@ result catalog_check_name(const struct tenant *tenant, const struct name *name, 
 
 static result store_release(struct app *app, struct release *release, struct err *err) {
     DEFER(store_batch_free) struct store_batch batch = {0};
+    TRY(attested_describe(release, &app->name, &app->data.id, err));
     TRY(release->owns_upload ? put_app(app, release, &batch, err) : OK);
     TRY(put_code(&app->data, release, &batch, err));
     TRY(store_commit(app->data.store, &batch, err));

@@ -55,6 +55,9 @@ static result settle(const struct name *name, struct release *release, const str
     app = app && app->tenant == release->tenant && app->release ? app : NULL;
     TRY(access_settle(&release->settings, outline, annotations, app ? &app->release->settings.rule : NULL, err));
     TRY(app ? require_secrets_ruled(app, &release->settings.rule, err) : OK);
+    if (app && !release->settings.names_callers) {
+        TRY(caller_list_add_all(&release->settings.callers, buf_slice(&app->release->settings.callers.entries), err));
+    }
     return release_apply_settings(release, err);
 }
 

@@ -52,6 +52,7 @@ result release_apply_settings(struct release *release, struct err *err) {
         .allowed = release->settings.has_allow_list ? &release->settings.allowed_hosts : NULL,
         .private_hosts = &release->tenant->terms.private_hosts,
         .connections_max = &release->connections_max,
+        .claims = &release->claims,
     };
     return egress_new(policy, &release->egress, err);
 }
@@ -104,7 +105,8 @@ void release_publish(struct release *release) {
     release->record = (struct charge){
         &release->tenant->account,
         RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity +
-            release->settings.rule.fields.capacity + (release->issuer ? RECORD_BYTES : 0),
+            release->settings.rule.fields.capacity + release->settings.callers.entries.capacity +
+            release->claims.extensions.capacity + (release->issuer ? RECORD_BYTES : 0),
     };
     account_force(release->record.account, release->record.bytes);
 }
@@ -134,6 +136,7 @@ void release_drop(struct release *release) {
         issuer_drop(release->issuer);
     }
     release_settings_free(&release->settings);
+    claims_free(&release->claims);
     buf_free(&release->exports);
     charge_end(&release->record);
     free(release);

@@ -3,6 +3,7 @@
 
 #include "enclave/apps/code.h"
 #include "enclave/apps/settings.h"
+#include "enclave/attest/claims.h"
 #include "enclave/auth/issuer.h"
 #include "enclave/egress/egress.h"
 #include "enclave/tenants/tenant.h"
@@ -12,6 +13,7 @@ struct release {
     struct release_settings settings;
     struct blob_ref upload;
     struct digest upload_hash;
+    struct claims claims;  // of its leaf
     struct code code;
     struct component_needs needs;
     struct buf exports;  // JSON, so that listing apps loads no code

@@ -3,10 +3,12 @@
 #include "enclave/auth/permissions.h"
 #include "enclave/store/record.h"
 #include "enclave/store/store.h"
+#include "wire/json_write.h"
 
 void release_settings_free(struct release_settings *settings) {
     host_list_free(&settings->allowed_hosts);
     rule_free(&settings->rule);
+    caller_list_free(&settings->callers);
 }
 
 static result set_access(struct rule *rule, struct slice name, struct slice value, struct err *err) {
@@ -52,13 +54,41 @@ result release_settings_set(struct release_settings *settings, struct slice name
         }
         return OK;
     }
+    if (slice_is(name, "require_caller")) {
+        settings->names_callers = true;
+        if (!slice_is(value, "none")) {
+            TRY_CTX(caller_list_add(&settings->callers, value, err), err, "require_caller");
+        }
+        return OK;
+    }
     uint64_t number = 0;
     return limits_set(&settings->limits, LIMITS_OF_APP, name, slice_to_u64(value, &number) ? number : 0, err);
+}
+
+static const char *access_name(const struct rule *rule) {
+    if (rule_has(rule, RULE_IS_PRIVATE)) {
+        return "private";
+    }
+    return rule_has(rule, RULE_HAS_PERMISSIONS) ? "permissions" : "public";
+}
+
+void release_settings_put_json(const struct release_settings *settings, struct buf *out) {
+    json_key(out, "allow_hosts");
+    if (settings->has_allow_list) {
+        host_list_put_json(&settings->allowed_hosts, out);
+    } else {
+        json_null(out);
+    }
+    json_member_text(out, "access", access_name(&settings->rule));
+    json_member_bool(out, "public_by_default", rule_has(&settings->rule, RULE_UNRULED));
+    json_key(out, "require_caller");
+    caller_list_put_json(&settings->callers, out);
 }
 
 void release_settings_put(const struct release_settings *settings, struct buf *record) {
     limits_put(&settings->limits, LIMITS_OF_APP, record);
     record_put(record, "rule", buf_slice(&settings->rule.fields));
+    record_put(record, "callers", buf_slice(&settings->callers.entries));
     if (settings->has_allow_list) {
         record_put(record, "allow_hosts", buf_slice(&settings->allowed_hosts.patterns));
     }
@@ -71,6 +101,9 @@ result release_settings_take(struct slice record, struct release_settings *out, 
     struct slice rule;
     record_find(record, "rule", &rule);
     TRY(rule_load(&out->rule, rule, err));
+    struct slice callers;
+    record_find(record, "callers", &callers);
+    TRY(caller_list_add_all(&out->callers, callers, err));
     return limits_take(record, LIMITS_OF_APP, &out->limits, err);
 }
 

@@ -1,5 +1,6 @@
 #include "enclave/egress/connection.h"
 
+#include "enclave/attest/peer_policy.h"
 #include "enclave/memory/heap.h"
 #include "enclave/net/roots.h"
 #include "enclave/task/task.h"
@@ -37,6 +38,7 @@ result connection_init(struct slice roots, struct err *err) {
 }
 
 result destination_set_trust(struct destination *destination, const struct trust *trust, struct err *err) {
+    destination->policy = trust->policy ? trust->policy->digest : (struct digest){0};
     destination->roots = (struct digest){0};
     if (!trust->has_own_roots) {
         return OK;
@@ -57,11 +59,17 @@ result destination_set_trust(struct destination *destination, const struct trust
 
 bool destination_equal(const struct destination *a, const struct destination *b) {
     return a->authority.port == b->authority.port && strcmp(a->authority.host, b->authority.host) == 0 &&
-           a->may_be_private == b->may_be_private && digest_equal(&a->roots, &b->roots);
+           a->may_be_private == b->may_be_private && digest_equal(&a->roots, &b->roots) &&
+           digest_equal(&a->policy, &b->policy);
 }
 
 void session_free(struct session *session) {
     buf_free(&session->der);
+}
+
+void offer_free(struct offer *offer) {
+    session_free(&offer->session);
+    leaf_free(&offer->leaf);
 }
 
 static result charge_for(struct connection *connection, size_t certificate_bytes, struct err *err) {
@@ -105,6 +113,15 @@ static result set_checks(SSL *tls, const struct authority *authority, X509_STORE
         return crypto_failure(ERR_MEMORY, "cannot start TLS", err);
     }
     return OK;
+}
+
+// The quote says who the server is, so the name in its certificate does not matter.
+static result prepare_to_attest(SSL *tls, const struct leaf *own, struct err *err) {
+    X509_VERIFY_PARAM *checks = SSL_get0_param(tls);
+    bool is_set = X509_VERIFY_PARAM_set1_host(checks, NULL, 0) && X509_VERIFY_PARAM_set1_ip(checks, NULL, 0) &&
+                  SSL_set_min_proto_version(tls, TLS1_3_VERSION) &&
+                  (!own->cert || SSL_use_cert_and_key(tls, own->cert, own->key, NULL, 1));
+    return is_set ? OK : crypto_failure(ERR_MEMORY, "cannot start TLS", err);
 }
 
 static result offer_session(SSL *tls, const struct session *session, struct err *err) {
@@ -152,7 +169,7 @@ static result forget_certificates(struct connection *connection, struct err *err
 }
 
 result connection_open(struct connection *connection, const struct destination *destination, const struct trust *trust,
-                       const struct session *session, uint64_t lifetime_ns, struct err *err) {
+                       const struct offer *offer, uint64_t lifetime_ns, struct err *err) {
     struct http_stream *stream = &connection->stream;
     const struct authority *authority = &destination->authority;
     DEFER(charge_end) struct charge roots_charge = {0};
@@ -167,9 +184,10 @@ result connection_open(struct connection *connection, const struct destination *
 
     TRY(tls_new(context, stream->socket, &stream->tls, err));
     TRY(set_checks(stream->tls, authority, own_roots, err));
-    TRY(offer_session(stream->tls, session, err));
+    TRY(trust->policy ? prepare_to_attest(stream->tls, &offer->leaf, err)
+                      : offer_session(stream->tls, &offer->session, err));
     TRY_CTX(shake_hands(connection, err), err, "the TLS handshake failed");
-    connection->verified_ns = SSL_session_reused(stream->tls) ? session->verified_ns : task_now_ns();
+    connection->verified_ns = SSL_session_reused(stream->tls) ? offer->session.verified_ns : task_now_ns();
     http_parser_init_response(&stream->parser);
     return forget_certificates(connection, err);
 }

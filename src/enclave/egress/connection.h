@@ -1,10 +1,10 @@
-// One outbound TLS connection, to a server whose chain and name the enclave has verified.
+// One outbound TLS connection, to a server whose chain, and name or attestation, the enclave has verified.
 #pragma once
 
 #include "enclave/egress/outgoing.h"
 #include "enclave/http/stream.h"
 #include "enclave/memory/ledger.h"
-#include "enclave/trust/crypto.h"
+#include "enclave/trust/identity.h"
 
 // A larger session is not saved.
 #define SESSION_MAX_BYTES (8 * KIB)
@@ -12,7 +12,8 @@
 // All that two requests of one app must agree on to share a connection or a TLS session.
 struct destination {
     struct authority authority;
-    struct digest roots;  // zero for the operator's
+    struct digest roots;   // zero for the operator's
+    struct digest policy;  // zero for none
     bool may_be_private;
 };
 
@@ -38,10 +39,18 @@ RESULT destination_set_trust(struct destination *destination, const struct trust
 bool destination_equal(const struct destination *a, const struct destination *b);
 void session_free(struct session *session);
 
-// Connects and shakes hands, offering `session`, and leaves the connection charged. It waits, until the task's
+// What this end offers in a handshake. Either may be empty.
+struct offer {
+    struct session session;
+    struct leaf leaf;
+};
+
+void offer_free(struct offer *offer);
+
+// Connects and shakes hands, and leaves the connection charged. It waits, until the task's
 // deadline at most; the host ends the connection after `lifetime_ns`. Close it even if this fails.
 RESULT connection_open(struct connection *connection, const struct destination *destination, const struct trust *trust,
-                       const struct session *session, uint64_t lifetime_ns, struct err *err);
+                       const struct offer *offer, uint64_t lifetime_ns, struct err *err);
 void connection_close(struct connection *connection);
 
 // Makes the current task's account pay for the connection, and ends that.

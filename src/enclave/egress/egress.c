@@ -1,6 +1,8 @@
+#include "enclave/egress/attesting.h"
 #include "enclave/egress/pool.h"
 #include "enclave/task/task.h"
 #include "enclave/task/timer.h"
+#include "enclave/trust/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,6 +17,8 @@
 
 // Resuming checks no certificate, so one ticket after another must not put that off for ever.
 #define SESSION_MAX_NS (3600 * NS_PER_S)
+// Nor may a busy connection outlast the collateral that its server was judged by.
+#define ATTESTED_MAX_NS (3600 * NS_PER_S)
 #define SESSIONS_PER_APP_MAX 16
 #define SESSIONS_MAX 256
 
@@ -30,6 +34,7 @@ struct pooled {
     struct connection connection;
     struct destination destination;
     struct egress *egress;
+    bool is_attested;
     bool has_served;
     // While it is idle:
     struct list_node in_app;
@@ -192,6 +197,18 @@ static result apply_policy(const struct egress_policy *policy, const struct outg
     return OK;
 }
 
+static result connect_anew(struct pooled *pooled, const struct outgoing *request, uint64_t lifetime_ns,
+                           struct err *err) {
+    struct egress *egress = pooled->egress;
+    DEFER(offer_free) struct offer offer = {.session = take_session(egress, &pooled->destination)};
+    pooled->is_attested = request->trust.policy;
+    if (pooled->is_attested && egress->policy.claims) {
+        TRY(identity_leaf(egress->policy.claims, clock_peek_ns() / NS_PER_S, &offer.leaf, err));
+    }
+    TRY(connection_open(&pooled->connection, &pooled->destination, &request->trust, &offer, lifetime_ns, err));
+    return pooled->is_attested ? attesting_run(&pooled->connection, egress, request, err) : OK;
+}
+
 result pool_borrow(struct egress *egress, const struct outgoing *request, uint64_t idle_max_ns, uint64_t deadline_ns,
                    struct connection **out, bool *is_reused, struct err *err) {
     struct destination destination;
@@ -204,8 +221,7 @@ result pool_borrow(struct egress *egress, const struct outgoing *request, uint64
         socket_set_lifetime(pooled->connection.stream.socket, lifetime_ns);
     } else {
         TRY(pooled_new(egress, &destination, &pooled, err));
-        DEFER(session_free) struct session session = take_session(egress, &destination);
-        TRY(connection_open(&pooled->connection, &destination, &request->trust, &session, lifetime_ns, err));
+        TRY(connect_anew(pooled, request, lifetime_ns, err));
     }
     *out = &TAKE(pooled)->connection;
     return OK;
@@ -214,11 +230,12 @@ result pool_borrow(struct egress *egress, const struct outgoing *request, uint64
 void pool_return(struct connection *connection, enum pool_outcome outcome) {
     struct pooled *pooled = CONTAINER_OF(connection, struct pooled, connection);
     // A TLS 1.3 server sends its tickets after the handshake, and by the end of its first response they have come.
-    if (outcome != POOL_BROKEN && !pooled->has_served) {
+    if (outcome != POOL_BROKEN && !pooled->has_served && !pooled->is_attested) {
         pooled->has_served = true;
         save_session(pooled);
     }
-    if (outcome == POOL_REUSABLE && is_quiet(&connection->stream) &&
+    bool is_too_old = pooled->is_attested && task_now_ns() - connection->verified_ns >= ATTESTED_MAX_NS;
+    if (outcome == POOL_REUSABLE && !is_too_old && is_quiet(&connection->stream) &&
         connection->footprint_bytes <= IDLE_FOOTPRINT_MAX_BYTES) {
         begin_idling(pooled);
     } else {

@@ -4,6 +4,7 @@
 #include "enclave/egress/host_list.h"
 #include "enclave/memory/arena.h"
 
+struct claims;
 struct egress;
 
 // What these point to must outlive the egress, and may change at any time.
@@ -11,6 +12,7 @@ struct egress_policy {
     const struct host_list *allowed;        // NULL allows every host
     const struct host_list *private_hosts;  // the tenant's
     const uint64_t *connections_max;
+    const struct claims *claims;  // of the leaf that it shows to attested servers, or NULL for none
 };
 
 // `roots` are the operator's, as for roots_of_operator. `deadline_ns` bounds each fetch. Call it once, before lockdown.

@@ -38,9 +38,9 @@ result fetched_move_body(struct fetched *response, uint8_t *out, struct err *err
     return OK;
 }
 
-static result check_size(uint64_t len, struct err *err) {
-    REQUIRE(len <= FETCH_BODY_MAX_BYTES, err, ERR_LIMIT, "the response's body is larger than the limit of %zu bytes",
-            FETCH_BODY_MAX_BYTES);
+static result check_size(const struct fetched *response, uint64_t len, struct err *err) {
+    size_t max = response->body_max ? response->body_max : FETCH_BODY_MAX_BYTES;
+    REQUIRE(len <= max, err, ERR_LIMIT, "the response's body is larger than the limit of %zu bytes", max);
     return OK;
 }
 
@@ -57,7 +57,7 @@ static result add_piece(struct fetched *response, size_t arrived_len, struct pie
 }
 
 static result gather_body(struct fetched *response, struct slice bytes, struct err *err) {
-    TRY(check_size(response->body_len + bytes.len, err));
+    TRY(check_size(response, response->body_len + bytes.len, err));
     task_spend(sliced_copy_cost_ns(bytes.len));
     while (bytes.len) {
         struct piece *piece = LIST_ENTRY_OF(response->pieces.last, struct piece, node);
@@ -73,7 +73,7 @@ static result gather_body(struct fetched *response, struct slice bytes, struct e
 }
 
 static result gather_head(struct fetched *response, const struct http_head *head, struct err *err) {
-    TRY(check_size(head->length, err));
+    TRY(check_size(response, head->length, err));
     REQUIRE(utf8_is_valid(head->headers), err, ERR_MALFORMED, "a header of the response is not UTF-8");
     response->status = head->status;
     response->headers = buf_with_limit(HTTP_HEAD_MAX_BYTES);
@@ -108,4 +108,13 @@ result fetch(struct transfer *transfer, struct egress *egress, const struct outg
     result outcome = run(transfer, egress, request, body, response, err);
     transfer_close(transfer);
     return outcome;
+}
+
+result fetch_small(struct egress *egress, const struct outgoing *request, struct slice body, struct fetched *response,
+                   struct buf *answer, struct err *err) {
+    response->body_max = answer->limit;
+    TRY(fetch(&(struct transfer){0}, egress, request, body, response, err));
+    uint8_t *room = buf_extend(answer, response->body_len);
+    TRY(buf_finish(answer, "the response's body", err));
+    return fetched_move_body(response, room, err);
 }

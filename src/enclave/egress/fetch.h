@@ -11,6 +11,7 @@ struct fetched {
     unsigned status;
     struct buf headers;  // in UTF-8; read them with http_headers_take
     size_t body_len;
+    size_t body_max;  // if it is to be less than FETCH_BODY_MAX_BYTES
     // The body, in runs of the arena that are taken as bytes arrive, so that a declared length reserves nothing.
     struct list pieces;
 };
@@ -24,3 +25,6 @@ RESULT fetched_move_body(struct fetched *response, uint8_t *out, struct err *err
 // connection is repeated once if that is safe. The current task's account pays for the response.
 RESULT fetch(struct transfer *transfer, struct egress *egress, const struct outgoing *request, struct slice body,
              struct fetched *response, struct err *err);
+// The same for the runtime's own questions, whose answers it parses: the body goes to `answer`, whose limit applies.
+RESULT fetch_small(struct egress *egress, const struct outgoing *request, struct slice body, struct fetched *response,
+                   struct buf *answer, struct err *err);

@@ -6,11 +6,14 @@
 
 #define OUTGOING_ROOTS_MAX 64
 
+struct peer_policy;
+
 // Whom a request trusts. Zeroed memory trusts the operator's roots.
 struct trust {
     bool has_own_roots;
     const struct slice *roots;  // in DER, borrowed; at most OUTGOING_ROOTS_MAX
     size_t root_count;
+    const struct peer_policy *policy;  // what the server must prove instead of its name, or NULL; borrowed
 };
 
 // Start from zeroed memory. Callers set `trust`, and leave the rest to these functions.

@@ -4,14 +4,16 @@
 #include <stdbool.h>
 
 struct app_data;
+struct attested_caller;
 struct caller;
 struct egress;
 struct guest_output;
 
 struct guest_call {
-    struct guest_output *output;  // the app's
-    struct egress *egress;        // the app's outbound policy and connections
-    const struct app_data *data;  // the app's part of the store
-    const struct caller *caller;  // unknown if the function is public
-    bool has_secrets;             // it may read the app's
+    struct guest_output *output;                    // the app's
+    struct egress *egress;                          // the app's outbound policy and connections
+    const struct app_data *data;                    // the app's part of the store
+    const struct caller *caller;                    // unknown if the function is public
+    const struct attested_caller *attested_caller;  // what its connection has proved; may be NULL
+    bool has_secrets;                               // it may read the app's
 };

@@ -2,6 +2,7 @@
 
 #include "enclave/egress/fetch.h"
 #include "enclave/guest/call.h"
+#include "enclave/guest/https_policy.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>
@@ -9,12 +10,8 @@
 #define BYTES "list<u8>"
 #define HEADERS "list<tuple<string, string>>"
 #define METHOD "enum{get, post, put, delete, patch, head, options}"
-#define RATLS_POLICY                                                                                                   \
-    "record{tee: enum{sgx, tdx}, mr-enclave: option<" BYTES ">, mr-signer: option<" BYTES ">, mr-td: option<" BYTES    \
-    ">, challenge-nonce: option<" BYTES ">, expected-oids: list<record{oid: string, value: " BYTES                     \
-    "}>, attestation-servers: list<string>}"
 #define BASIC_FIELDS "method: " METHOD ", url: string, headers: " HEADERS ", body: option<" BYTES ">"
-#define TRUST_FIELDS "ratls: option<" RATLS_POLICY ">, ca-roots-der: option<list<" BYTES ">>"
+#define TRUST_FIELDS "ratls: option<" HTTPS_POLICY_TYPE ">, ca-roots-der: option<list<" BYTES ">>"
 #define RESPONSE "record{status: u16, headers: " HEADERS ", body: " BYTES "}"
 
 // Every shape of `fetch` has its fields in these orders. The older ones end before FIELD_RATLS.
@@ -78,13 +75,15 @@ static result read_headers(struct value value, struct outgoing *request, struct 
     return outgoing_end(request, err);
 }
 
-static result read_trust(struct value fields, struct slice roots[OUTGOING_ROOTS_MAX], struct trust *trust,
-                         struct err *err) {
+static result read_trust(struct value fields, struct slice roots[OUTGOING_ROOTS_MAX], struct peer_policy *policy,
+                         struct trust *trust, struct err *err) {
     uint32_t is_given = 0;
-    TRY(value_case(value_field(fields, FIELD_RATLS), &is_given, NULL, err));
-    REQUIRE(!is_given, err, ERR_UNSUPPORTED,
-            "a ratls policy is refused, since this runtime cannot verify a server's attestation");
     struct value given;
+    TRY(value_case(value_field(fields, FIELD_RATLS), &is_given, &given, err));
+    if (is_given) {
+        TRY_CTX(https_policy_read(given, policy, err), err, "the ratls policy");
+        trust->policy = policy;
+    }
     TRY(value_case(value_field(fields, FIELD_ROOTS), &is_given, &given, err));
     if (!is_given) {
         return OK;
@@ -96,7 +95,7 @@ static result read_trust(struct value fields, struct slice roots[OUTGOING_ROOTS_
     for (uint32_t i = 0; i < list.count; i++) {
         TRY(value_bytes(value_element(list, i), &roots[i], err));
     }
-    *trust = (struct trust){.has_own_roots = true, .roots = roots, .root_count = list.count};
+    *trust = (struct trust){.has_own_roots = true, .roots = roots, .root_count = list.count, .policy = trust->policy};
     return OK;
 }
 
@@ -105,11 +104,12 @@ static result send_request(struct egress *egress, struct value fields, struct tr
                            struct fetched *response, struct err *err) {
     DEFER(outgoing_free) struct outgoing request = {0};
     struct slice roots[OUTGOING_ROOTS_MAX];
+    DEFER(peer_policy_free) struct peer_policy policy = {0};
     struct slice body = {0};
     TRY(read_start(fields, &request, &body, err));
     TRY(read_headers(value_field(fields, FIELD_HEADERS), &request, err));
     if (fields.type->member_count > FIELD_RATLS) {
-        TRY(read_trust(fields, roots, &request.trust, err));
+        TRY(read_trust(fields, roots, &policy, &request.trust, err));
     }
     return fetch(transfer, egress, &request, body, response, err);
 }

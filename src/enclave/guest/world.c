@@ -1,11 +1,13 @@
 #include "enclave/guest/world.h"
 
+#include "enclave/guest/caller.h"
 #include "enclave/guest/https.h"
 #include "enclave/guest/keyvalue.h"
 #include "enclave/guest/wasi.h"
 
 static const struct host_interface *const interfaces[] = {
     &enclave_os_https,
+    &cloister_attestation_caller,
     &wasi_io_error,
     &wasi_io_poll,
     &wasi_io_streams,

@@ -8,6 +8,7 @@
 
 // A body up to this size shares a TLS record with its head.
 #define JOINED_BODY_MAX_BYTES (6 * KIB)
+#define STATUS_NO_CONTENT 204
 
 void exchange_init(struct exchange *exchange, struct socket *socket, uint64_t patience_ns) {
     *exchange = (struct exchange){
@@ -19,12 +20,13 @@ void exchange_init(struct exchange *exchange, struct socket *socket, uint64_t pa
 }
 
 void exchange_free(struct exchange *exchange) {
+    binding_leave(&exchange->binding);
     buf_free(&exchange->gathered);
     http_stream_free(&exchange->stream);
 }
 
 bool exchange_next(struct exchange *exchange) {
-    if (exchange->must_close || !exchange->has_replied) {
+    if (exchange->must_close || !exchange->has_replied || binding_has_ended(&exchange->binding)) {
         return false;
     }
     http_stream_next(&exchange->stream);
@@ -208,6 +210,7 @@ static const char *reason_for(unsigned status) {
         const char *reason;
     } reasons[] = {
         {200, "OK"},
+        {204, "No Content"},
         {400, "Bad Request"},
         {401, "Unauthorized"},
         {403, "Forbidden"},
@@ -216,6 +219,7 @@ static const char *reason_for(unsigned status) {
         {408, "Request Timeout"},
         {409, "Conflict"},
         {413, "Content Too Large"},
+        {421, "Misdirected Request"},
         {423, "Locked"},
         {431, "Request Header Fields Too Large"},
         {500, "Internal Server Error"},
@@ -235,8 +239,10 @@ static void put_head(const struct exchange *exchange, const struct reply *reply,
     buf_put_decimal(out, reply->status);
     buf_put_u8(out, ' ');
     buf_put_text(out, reason_for(reply->status));
-    buf_put_text(out, "\r\nContent-Type: application/json\r\nContent-Length: ");
-    buf_put_decimal(out, reply->body.len);
+    if (reply->status != STATUS_NO_CONTENT) {
+        buf_put_text(out, "\r\nContent-Type: application/json\r\nContent-Length: ");
+        buf_put_decimal(out, reply->body.len);
+    }
     buf_put_text(out, "\r\n");
     buf_put_text(out, reply->fields ? reply->fields : "");
     if (exchange->must_close) {
@@ -267,7 +273,8 @@ void exchange_reply(struct exchange *exchange, struct reply reply) {
     TASK_ACTIVITY(ACTIVITY_HTTP);
     exchange->has_replied = true;
     // What is left of an unread body must never be taken for a request.
-    exchange->must_close = !exchange->has_whole_body || !exchange_head(exchange)->keeps_alive;
+    exchange->must_close =
+        !exchange->has_whole_body || !exchange_head(exchange)->keeps_alive || binding_has_ended(&exchange->binding);
     struct err unheard;
     if (failed(send_reply(exchange, reply, &unheard))) {
         exchange->must_close = true;

@@ -1,6 +1,7 @@
 // One request from a client and its reply. A connection holds one exchange, and uses it again for each request.
 #pragma once
 
+#include "enclave/attest/binding.h"
 #include "enclave/http/stream.h"
 
 // This much of a body is gathered before a handler is called, so that an ordinary slow client holds no task.
@@ -10,9 +11,10 @@
 // Once its patience is used up, a client must send its body and read its reply at least this fast.
 #define EXCHANGE_MIN_BYTES_PER_S (16 * KIB)
 
-// Handlers read `path`, `query`, `refusal`, `has_replied` and the head. It may not be moved.
+// Handlers read `path`, `query`, `refusal`, `has_replied`, `binding` and the head. It may not be moved.
 struct exchange {
     struct http_stream stream;
+    struct binding binding;
     struct slice path;
     struct slice query;  // without the question mark
     unsigned refusal;    // the status for a failure to read the request, or 0

@@ -3,8 +3,6 @@
 #include "enclave/task/share.h"
 #include "enclave/task/task.h"
 #include "enclave/task/timer.h"
-#include "enclave/trust/crypto.h"
-#include "enclave/trust/identity.h"
 
 #include <stdlib.h>
 
@@ -32,7 +30,6 @@ enum next {
 
 static struct {
     struct server_options options;
-    SSL_CTX *context;
     struct share handshakes;
     struct share front;
     struct list slow;
@@ -52,15 +49,11 @@ static enum next shake_hands(struct connection *connection) {
     if (task_now_ns() >= connection->deadline_ns) {
         return NEXT_CLOSE;
     }
-    if (!stream->tls) {
-        if (failed(identity_apply(server.context, &unheard)) ||
-            failed(tls_new(server.context, stream->socket, &stream->tls, &unheard))) {
-            return NEXT_CLOSE;
-        }
-        SSL_set_accept_state(stream->tls);
+    if (!stream->tls && failed(hello_begin(stream->socket, &stream->tls, &unheard))) {
+        return NEXT_CLOSE;
     }
     enum tls_progress progress = TLS_BLOCKED;
-    if (failed(tls_handshake(stream->tls, &progress, &unheard))) {
+    if (failed(hello_continue(stream->tls, &connection->exchange.binding, &progress, &unheard))) {
         return NEXT_CLOSE;
     }
     if (progress == TLS_DONE) {
@@ -72,7 +65,8 @@ static enum next shake_hands(struct connection *connection) {
 
 static enum next await_request(struct connection *connection) {
     bool has_begun = connection->exchange.deadline_ns;
-    return has_begun || task_now_ns() < connection->deadline_ns ? NEXT_PARK : NEXT_CLOSE;
+    bool may_idle = task_now_ns() < connection->deadline_ns && !binding_has_ended(&connection->exchange.binding);
+    return has_begun || may_idle ? NEXT_PARK : NEXT_CLOSE;
 }
 
 // One request at most, so that a pipeline takes its turns like any other client.
@@ -152,6 +146,14 @@ static void on_socket(void *context) {
     }
 }
 
+// One that has a task sees for itself, before it is parked.
+static void on_binding_end(struct binding *binding) {
+    struct connection *connection = CONTAINER_OF(binding, struct connection, exchange.binding);
+    if (!connection->task) {
+        wake(connection);
+    }
+}
+
 result server_accept(uint64_t id, struct err *err) {
     struct socket *socket = NULL;
     TRY(socket_accept(id, &socket, err));
@@ -160,6 +162,7 @@ result server_accept(uint64_t id, struct err *err) {
         *connection =
             (struct connection){.timer.fire = on_timer, .deadline_ns = task_now_ns() + server.options.patience_ns};
         exchange_init(&connection->exchange, socket, server.options.patience_ns);
+        connection->exchange.binding.on_end = on_binding_end;
         socket_watch(socket, on_socket, connection);
         park(connection);
     } else if (socket) {
@@ -189,11 +192,5 @@ result server_init(struct server_options options, struct err *err) {
     share_init(&server.handshakes, share_root());
     share_init(&server.front, share_root());
     server.front.weight = FRONT_WEIGHT;
-    TRY(tls_context_new(TLS_server_method(), &server.context, err));
-    if (!SSL_CTX_set_min_proto_version(server.context, TLS1_3_VERSION) || !SSL_CTX_set_num_tickets(server.context, 1)) {
-        return crypto_failure(ERR_INTERNAL, "cannot set up TLS", err);
-    }
-    // Left to itself, a client may pick the group that costs us most.
-    SSL_CTX_set_options(server.context, SSL_OP_CIPHER_SERVER_PREFERENCE);
-    return identity_apply(server.context, err);
+    return hello_init(options.choose, err);
 }

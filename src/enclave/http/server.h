@@ -3,6 +3,7 @@
 #pragma once
 
 #include "enclave/http/exchange.h"
+#include "enclave/http/hello.h"
 #include "enclave/memory/arena.h"
 
 // How long a connection may be idle, as a multiple of the patience.
@@ -10,6 +11,7 @@
 
 struct server_options {
     uint64_t patience_ns;  // for a handshake, for a head, and for a stalled body or reply
+    hello_chooser *choose;
     // These reply. The task is cancelled if the client goes away meanwhile.
     void (*handle)(struct exchange *exchange);
     void (*refuse)(struct exchange *exchange, const struct err *cause);

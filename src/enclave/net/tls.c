@@ -123,6 +123,9 @@ static result interpret(SSL *tls, int returned, enum tls_progress *progress, str
         return socket_has_input(socket_of(tls)) ? OK : blocked(tls, progress, err);
     case SSL_ERROR_WANT_WRITE:
         return blocked(tls, progress, err);
+    case SSL_ERROR_WANT_CLIENT_HELLO_CB:
+        *progress = TLS_AGAIN;
+        return OK;
     default:
         break;
     }
@@ -141,7 +144,8 @@ result tls_handshake(SSL *tls, enum tls_progress *progress, struct err *err) {
     reads_left = SSL_is_server(tls) ? SIZE_MAX : READS_PER_RECORD;
     int returned = SSL_do_handshake(tls);
     reads_left = SIZE_MAX;
-    task_spend(returned == 1 && SSL_is_server(tls) ? HANDSHAKE_FLIGHT_COST_NS / 2 : HANDSHAKE_FLIGHT_COST_NS);
+    uint64_t cost_ns = returned == 1 && SSL_is_server(tls) ? HANDSHAKE_FLIGHT_COST_NS / 2 : HANDSHAKE_FLIGHT_COST_NS;
+    task_spend(SSL_want_client_hello_cb(tls) ? RECORD_COST_NS : cost_ns);
     TRY(interpret(tls, returned, progress, err));
     REQUIRE(*progress != TLS_CLOSED, err, ERR_CLOSED, "the peer closed the connection");
     return OK;

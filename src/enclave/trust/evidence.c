@@ -47,7 +47,7 @@ static result get_quote(const uint8_t report_data[EVIDENCE_REPORT_DATA_BYTES], s
 
 result evidence_quote(const uint8_t report_data[EVIDENCE_REPORT_DATA_BYTES], struct buf *quote, struct err *err) {
     DEFER(task_scope_leave) struct task_scope outer =
-        task_scope_enter((struct task_scope){.deadline_ns = task_now_ns() + PATIENCE_NS});
+        task_scope_enter((struct task_scope){.deadline_ns = min_u64(task_deadline_ns(), task_now_ns() + PATIENCE_NS)});
     DEFER(buf_free) struct buf checked = buf_with_limit(EVIDENCE_QUOTE_MAX_BYTES);
     TRY_CTX(get_quote(report_data, &checked, err), err, "cannot get a quote");
     buf_put(quote, buf_slice(&checked));

@@ -1,94 +1,150 @@
 #include "enclave/trust/identity.h"
 
-#include "enclave/trust/clock.h"
-#include "enclave/trust/crypto.h"
-#include "wire/url.h"
+#include "attest/ratls.h"
+#include "base/list.h"
+#include "base/tree.h"
+#include "enclave/attest/ca.h"
+#include "enclave/attest/names.h"
+#include "enclave/memory/ledger.h"
+#include "enclave/task/task.h"
 
-#include <openssl/x509v3.h>
+#include <stdlib.h>
 
-#define LIFETIME_S ((time_t)24 * 3600)
 // Clients' clocks run behind ours.
 #define BACKDATE_S 300
+#define KEY_COST_NS (100 * NS_PER_US)
+#define LEAF_FREE_COST_NS (10 * NS_PER_US)
+#define INSTANCE_ID_BYTES 16
 
-DEFINE_FREEP(X509, X509_free)
-DEFINE_FREEP(EVP_PKEY, EVP_PKEY_free)
+struct kept_leaf {
+    struct leaf leaf;
+    struct tree_node by_id;
+    struct list_node by_use;
+};
 
 static struct {
-    X509 *ca_cert;
-    EVP_PKEY *ca_key;
-    GENERAL_NAMES *names;
-    time_t renew_at;
+    struct claims common;
+    struct digest egress_roots;
+    struct digest platform_root;
+    EVP_PKEY *key;
+    struct digest key_label;  // random, and new with each key
+    uint64_t key_made_s;
+    // Leaves of an earlier key are never found again, and drop out as others come.
+    struct tree by_id;
+    struct list by_use;  // the least recently used first
 } identity;
 
-static bool add_name(struct slice name) {
-    char text[URL_HOST_MAX_BYTES + 1];
-    if (!slice_to_text(name, text, sizeof text)) {
+static result describe_server(const struct identity_options *options, struct err *err) {
+    struct digest version;
+    uint8_t instance[INSTANCE_ID_BYTES];
+    TRY(crypto_hash(SLICE(CLOISTER_VERSION), &version, err));
+    crypto_random(instance, sizeof instance);
+    claims_free(&identity.common);
+    claims_add(&identity.common, OID_RUNTIME_VERSION, SLICE_OF(version));
+    claims_add(&identity.common, OID_IMAGE_PROFILE, options->is_production ? SLICE("production") : SLICE("dev"));
+    claims_add(&identity.common, OID_INSTANCE_ID, SLICE_OF(instance));
+    claims_add(&identity.common, OID_SETTINGS, options->settings);
+    claims_add(&identity.common, OID_OPERATOR_ID, SLICE_OF(options->operator_id));
+    return claims_finish(&identity.common, err);
+}
+
+result identity_init(const struct identity_options *options, struct err *err) {
+    TRY(ca_init(options->ca_chain, options->ca_key, err));
+    TRY(names_init(options->names, err));
+    TRY(crypto_hash(options->egress_roots, &identity.egress_roots, err));
+    // The second item is the list of attestation servers, which this server does not have.
+    const struct digest items[] = {*ca_hash(), {{0}}, identity.egress_roots};
+    TRY(crypto_hash(SLICE_OF(items), &identity.platform_root, err));
+    return describe_server(options, err);
+}
+
+void identity_describe_platform(struct claims *claims) {
+    claims_add(claims, OID_PLATFORM_ROOT, SLICE_OF(identity.platform_root));
+    claims_add(claims, OID_EGRESS_CA_HASH, SLICE_OF(identity.egress_roots));
+}
+
+void leaf_free(struct leaf *leaf) {
+    X509_free(leaf->cert);
+    EVP_PKEY_free(leaf->key);
+    *leaf = (struct leaf){0};
+}
+
+static bool drop_oldest(void) {
+    struct kept_leaf *kept = LIST_HEAD_OF(&identity.by_use, struct kept_leaf, by_use);
+    if (!kept) {
         return false;
     }
-    ASN1_OCTET_STRING *address = a2i_IPADDRESS(text);
-    GENERAL_NAME *entry = a2i_GENERAL_NAME(NULL, NULL, NULL, address ? GEN_IPADD : GEN_DNS, text, 0);
-    ASN1_OCTET_STRING_free(address);
-    return entry && sk_GENERAL_NAME_push(identity.names, entry);
+    list_remove(&kept->by_use);
+    tree_remove(&identity.by_id, &kept->by_id);
+    leaf_free(&kept->leaf);
+    free(kept);
+    return true;
 }
 
-result identity_init(struct slice ca_cert, struct slice ca_key, struct slice names, struct err *err) {
-    identity.ca_cert = d2i_X509(NULL, &ca_cert.data, (long)ca_cert.len);
-    identity.ca_key = d2i_AutoPrivateKey(NULL, &ca_key.data, (long)ca_key.len);
-    if (!identity.ca_cert || !identity.ca_key || !X509_check_private_key(identity.ca_cert, identity.ca_key)) {
-        return crypto_failure(ERR_MALFORMED, "the CA's certificate and key are not a pair", err);
+struct arena_cache identity_leaf_cache = {.shrink = drop_oldest};
+
+static struct kept_leaf *find(const struct digest *id) {
+    return TREE_ENTRY_OF(tree_find_name(&identity.by_id, SLICE_OF(*id)), struct kept_leaf, by_id);
+}
+
+static void keep(const struct leaf *leaf) {
+    struct kept_leaf *kept = find(&leaf->id) ? NULL : calloc(1, sizeof *kept);
+    if (!kept) {
+        return;
     }
-    identity.names = sk_GENERAL_NAME_new_null();
-    REQUIRE_MEMORY(identity.names, err);
-    while (names.len) {
-        struct slice name = slice_take_field(&names, '\n');
-        REQUIRE(add_name(name), err, ERR_MALFORMED, "'%s' cannot be a server name", PRINTABLE(name));
+    if (identity.by_use.count == IDENTITY_LEAVES_MAX) {
+        drop_oldest();
+        task_spend(LEAF_FREE_COST_NS);
     }
-    return OK;
+    ASSERT(X509_up_ref(leaf->cert) && EVP_PKEY_up_ref(leaf->key));
+    kept->leaf = *leaf;
+    kept->by_id.name = SLICE_OF(kept->leaf.id);
+    tree_insert(&identity.by_id, &kept->by_id);
+    list_push(&identity.by_use, &kept->by_use);
 }
 
-static bool add_extension(X509 *cert, int nid, const char *value) {
-    X509V3_CTX context;
-    X509V3_set_ctx(&context, identity.ca_cert, cert, NULL, NULL, 0);
-    X509_EXTENSION *extension = X509V3_EXT_conf_nid(NULL, &context, nid, value);
-    bool is_added = extension && X509_add_ext(cert, extension, -1);
-    X509_EXTENSION_free(extension);
-    return is_added;
-}
-
-// A serial number from a counter would repeat when the host rolled the counter back.
-static bool set_random_serial(X509 *cert) {
-    uint8_t bytes[16];
-    crypto_random(bytes, sizeof bytes);
-    bytes[0] = (bytes[0] & 0x3F) | 0x40;
-    return ASN1_STRING_set(X509_get_serialNumber(cert), bytes, sizeof bytes);
-}
-
-static bool fill_and_sign(X509 *cert, EVP_PKEY *key, time_t now) {
-    return X509_set_version(cert, X509_VERSION_3) && set_random_serial(cert) && X509_set_pubkey(cert, key) &&
-           X509_set_issuer_name(cert, X509_get_subject_name(identity.ca_cert)) &&
-           X509_NAME_add_entry_by_NID(X509_get_subject_name(cert), NID_commonName, MBSTRING_UTF8,
-                                      (const uint8_t *)"Cloister enclave", -1, -1, 0) &&
-           ASN1_TIME_set(X509_getm_notBefore(cert), now - BACKDATE_S) &&
-           ASN1_TIME_set(X509_getm_notAfter(cert), now + LIFETIME_S) &&
-           add_extension(cert, NID_basic_constraints, "critical,CA:FALSE") &&
-           add_extension(cert, NID_key_usage, "critical,digitalSignature") &&
-           add_extension(cert, NID_ext_key_usage, "serverAuth") &&
-           add_extension(cert, NID_subject_key_identifier, "hash") &&
-           add_extension(cert, NID_authority_key_identifier, "keyid,issuer") &&
-           X509_add1_ext_i2d(cert, NID_subject_alt_name, identity.names, 0, X509V3_ADD_DEFAULT) == 1 &&
-           X509_sign(cert, identity.ca_key, EVP_sha256());
-}
-
-result identity_apply(SSL_CTX *context, struct err *err) {
-    time_t now = (time_t)(clock_wall_ns() / NS_PER_S);
-    if (now < identity.renew_at) {
+static result renew_key(uint64_t now_s, struct err *err) {
+    if (identity.key && now_s - identity.key_made_s < IDENTITY_LIFETIME_S / 2) {
         return OK;
     }
-    DEFER(EVP_PKEY_freep) EVP_PKEY *key = EVP_EC_gen("P-256");
-    DEFER(X509_freep) X509 *cert = X509_new();
-    if (!key || !cert || !fill_and_sign(cert, key, now) || !SSL_CTX_use_cert_and_key(context, cert, key, NULL, 1)) {
-        return crypto_failure(ERR_INTERNAL, "cannot make the enclave's certificate", err);
-    }
-    identity.renew_at = now + LIFETIME_S / 2;
+    EVP_PKEY *key = EVP_EC_gen("P-256");
+    TRY(key ? OK : crypto_failure(ERR_INTERNAL, "cannot make the enclave's key", err));
+    task_spend(KEY_COST_NS);
+    EVP_PKEY_free(identity.key);
+    identity.key = key;
+    identity.key_made_s = now_s;
+    crypto_random(&identity.key_label, sizeof identity.key_label);
     return OK;
+}
+
+result identity_leaf(const struct claims *claims, uint64_t now_s, struct leaf *out, struct err *err) {
+    TRY(renew_key(now_s, err));
+    const struct digest parts[] = {identity.key_label, claims->digest};
+    TRY(crypto_hash(SLICE_OF(parts), &out->id, err));
+    ASSERT(EVP_PKEY_up_ref(identity.key));
+    out->key = identity.key;
+    struct kept_leaf *kept = find(&out->id);
+    if (kept) {
+        list_remove(&kept->by_use);
+        list_push(&identity.by_use, &kept->by_use);
+        ASSERT(X509_up_ref(kept->leaf.cert));
+        out->cert = kept->leaf.cert;
+        return OK;
+    }
+    // The leaf outlives the task, whoever that works for.
+    DEFER(task_scope_leave) struct task_scope outer = task_scope_enter((struct task_scope){.account = ledger_system()});
+    struct leaf_order order = {
+        .key = out->key,
+        .common = &identity.common,
+        .own = claims,
+        .from_s = identity.key_made_s - min_u64(identity.key_made_s, BACKDATE_S),
+        .until_s = identity.key_made_s + IDENTITY_LIFETIME_S,
+    };
+    TRY(ca_sign(order, &out->cert, err));
+    keep(out);
+    return OK;
+}
+
+bool identity_is_current(const X509 *cert) {
+    return EVP_PKEY_eq(X509_get0_pubkey(cert), identity.key) == 1;
 }

@@ -1,0 +1,145 @@
+#include "enclave/apps/attested.h"
+
+#include "enclave/attest/names.h"
+#include "enclave/auth/permissions.h"
+#include "enclave/auth/words.h"
+#include "enclave/trust/clock.h"
+#include "wire/json_write.h"
+
+// An app's data is under its tenant's key, which the enclave made.
+#define KEY_SOURCE "generated"
+#define APP_COST_NS 500
+
+static struct {
+    struct claims claims;
+    uint64_t apps_version;  // as of when the claims were made
+    struct lock describing;
+} platform;
+
+// The claims that an app's configuration root covers, in the order that RA-TLS gives them.
+static const char *const root_items[] = {OID_CODE_HASH, OID_KEY_SOURCE, OID_CONFIGURATION_HASH, OID_APP_ID};
+
+static result add_root(struct claims *claims, struct err *err) {
+    struct digest hashes[COUNT_OF(root_items)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(root_items); i++) {
+        struct slice item = claims_find(claims, root_items[i]);
+        TRY(item.len ? crypto_hash(item, &hashes[count++], err) : OK);
+    }
+    struct digest root;
+    TRY(crypto_hash(slice_new(hashes, count * sizeof *hashes), &root, err));
+    claims_add(claims, OID_APP_ROOT, SLICE_OF(root));
+    return OK;
+}
+
+// Anyone can read a leaf, and these are people's names at their identity provider.
+static result put_owners_hash(struct slice owners, struct buf *json, struct err *err) {
+    DEFER(buf_free) struct buf list = buf_with_limit(PERMISSIONS_JSON_MAX_BYTES);
+    words_put_json(owners, &list);
+    TRY(buf_finish(&list, "the list of owners", err));
+    struct digest hash;
+    TRY(crypto_hash(buf_slice(&list), &hash, err));
+    json_key(json, "owners_hash");
+    json_hex(json, SLICE_OF(hash));
+    return OK;
+}
+
+static result add_settings(struct claims *claims, const struct release_settings *settings, struct err *err) {
+    DEFER(buf_free) struct buf json = buf_with_limit(CLAIMS_MAX_BYTES);
+    json_open(&json, '{');
+    release_settings_put_json(settings, &json);
+    struct slice owners = rule_get(&settings->rule, RULE_OWNERS);
+    TRY(owners.len ? put_owners_hash(owners, &json, err) : OK);
+    json_key(&json, "limits");
+    json_open(&json, '{');
+    for (enum limit limit = 0; limit < APP_LIMIT_COUNT; limit++) {
+        if (settings->limits.values[limit]) {
+            json_member_u64(&json, limit_name(limit, LIMITS_OF_APP), settings->limits.values[limit]);
+        }
+    }
+    json_close(&json, '}');
+    json_close(&json, '}');
+    claims_add(claims, OID_APP_SETTINGS, buf_slice(&json));
+    return buf_finish(&json, "the app's settings", err);
+}
+
+result attested_describe(struct release *release, const struct name *name, const struct app_id *id, struct err *err) {
+    struct claims *claims = &release->claims;
+    claims_add(claims, OID_APP_ID, SLICE_OF(*id));
+    claims_add(claims, OID_CODE_HASH, SLICE_OF(release->upload_hash));
+    claims_add(claims, OID_KEY_SOURCE, SLICE(KEY_SOURCE));
+    if (rule_has(&release->settings.rule, RULE_HAS_PERMISSIONS)) {
+        struct digest hash;
+        TRY(permissions_hash(&release->settings.rule, &hash, err));
+        claims_add(claims, OID_CONFIGURATION_HASH, SLICE_OF(hash));
+    }
+    TRY(add_root(claims, err));
+    claims_add(claims, OID_APP_NAME, name_slice(name));
+    claims_add(claims, OID_APP_OWNER_ID, SLICE_OF(release->tenant->id));
+    TRY(add_settings(claims, &release->settings, err));
+    return claims_finish(claims, err);
+}
+
+static result add_apps_hash(struct claims *claims, struct err *err) {
+    DEFER(hasher_free) struct hasher hasher = {0};
+    TRY(hasher_begin(&hasher, err));
+    bool has_any = false;
+    struct name last = {0};
+    for (const struct app *app; (app = app_after(NULL, name_slice(&last)));) {
+        last = app->name;
+        if (app->release) {
+            has_any = true;
+            hasher_put(&hasher, name_slice(&app->name));
+            hasher_put(&hasher, SLICE_OF(app->release->upload_hash));
+        }
+        TRY(task_step(APP_COST_NS, err));
+    }
+    struct digest digest = hasher_end(&hasher);
+    if (has_any) {
+        claims_add(claims, OID_APPS_HASH, SLICE_OF(digest));
+    }
+    return OK;
+}
+
+static bool is_platform_described(void) {
+    return platform.claims.extensions.len && platform.apps_version == apps_version();
+}
+
+static result describe_platform(struct err *err) {
+    DEFER(lock_release) struct lock_turn turn = {0};
+    TRY(lock_acquire(&platform.describing, &turn, err));
+    if (is_platform_described()) {
+        return OK;
+    }
+    uint64_t version = apps_version();
+    DEFER(claims_free) struct claims claims = {0};
+    identity_describe_platform(&claims);
+    TRY(add_apps_hash(&claims, err));
+    TRY(claims_finish(&claims, err));
+    claims_free(&platform.claims);
+    platform.claims = (struct claims){buf_move(&claims.extensions), claims.digest};
+    platform.apps_version = version;
+    return OK;
+}
+
+result attested_choose(struct slice server_name, struct binding *binding, struct welcome *out, struct err *err) {
+    struct app *app = app_with_name(names_app_of(server_name));
+    if (!app || !app->release) {
+        TRY(is_platform_described() ? OK : describe_platform(err));
+        return identity_leaf(&platform.claims, clock_peek_ns() / NS_PER_S, &out->leaf, err);
+    }
+    const struct release *release = app->release;
+    TRY(app->cohort ? OK : cohort_new(&release->claims, &app->cohort, err));
+    binding_join(binding, app->cohort);
+    out->asks_for_certificate = release->settings.callers.count;
+    return identity_leaf(&release->claims, clock_peek_ns() / NS_PER_S, &out->leaf, err);
+}
+
+result attested_check_call(const struct release *release, const struct binding *binding, struct err *err) {
+    TRY(binding ? binding_check_claims(binding, &release->claims, err) : OK);
+    // A caller is proved only against the list in the claims that its connection was shown.
+    REQUIRE(!release->settings.callers.count || (binding && binding->caller.leaf), err, ERR_DENIED,
+            "the app takes calls only from attested enclaves (--require-caller), which must connect to its own name "
+            "and present a quote");
+    return OK;
+}

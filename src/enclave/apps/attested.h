@@ -1,0 +1,15 @@
+// What leaves say about apps, and which connections may reach an app.
+#pragma once
+
+#include "enclave/apps/app.h"
+#include "enclave/http/hello.h"
+
+// Gives the release its claims. Call it before the release is stored or becomes the app's.
+RESULT attested_describe(struct release *release, const struct name *name, const struct app_id *id, struct err *err);
+
+// A hello_chooser: an app's name gets its leaf, and any other the platform's.
+RESULT attested_choose(struct slice server_name, struct binding *binding, struct welcome *out, struct err *err);
+
+// Whether a call that came over `binding` may run on `release`: ERR_MISDIRECTED if the client was shown other claims,
+// and ERR_DENIED if the app requires a caller that the client has not proved to be. A NULL binding has proved nothing.
+RESULT attested_check_call(const struct release *release, const struct binding *binding, struct err *err);

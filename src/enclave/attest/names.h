@@ -1,0 +1,15 @@
+// The names that the server answers to. An app answers to APP, and to APP.NAME for each DNS name among them.
+#pragma once
+
+#include "base/err.h"
+#include "base/slice.h"
+
+#include <openssl/x509.h>
+
+// `names` are DNS names, which may start with `*.`, and IP addresses, each ended by LF. They are copied.
+RESULT names_init(struct slice names, struct err *err);
+
+// The app that a client's server name asks for, whether or not there is one. Empty if it asks for the platform.
+struct slice names_app_of(struct slice server_name);
+// Gives a leaf its alternative names. `app` is empty for the platform's.
+MUST_USE bool names_add_to(X509 *leaf, struct slice app);

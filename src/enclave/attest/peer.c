@@ -1,0 +1,58 @@
+#include "enclave/attest/peer.h"
+
+#include "attest/verify.h"
+#include "enclave/attest/collateral_source.h"
+#include "enclave/task/task.h"
+#include "enclave/trust/clock.h"
+
+#include <openssl/ssl.h>
+
+#define VERIFY_STEP_COST_NS TASK_SLICE_NS
+
+static bool simulated_peers_count;
+
+void peer_init(bool allows_simulated) {
+    simulated_peers_count = allows_simulated;
+}
+
+static result step(struct err *err) {
+    return task_step(VERIFY_STEP_COST_NS, err);
+}
+
+static result verify_signature(const struct quote *quote, struct err *err) {
+    DEFER(collateral_loan_endp) struct collateral_loan *loan = NULL;
+    if (quote_is_simulated(quote)) {
+        REQUIRE(simulated_peers_count, err, ERR_DENIED,
+                "its quote is simulated, and this server was not started with --allow-simulated-peers");
+    } else {
+        TRY(collateral_source_lend(quote, &loan, err));
+    }
+    struct verify_options options = {
+        .root = &intel_root,
+        .now_s = clock_wall_ns() / NS_PER_S,
+        .accepted_tcb = TCB_BIT(TCB_SW_HARDENING_NEEDED),
+        .allow_simulated = simulated_peers_count,
+        .step = step,
+    };
+    struct verdict verdict;
+    TRY(quote_verify(quote, loan ? collateral_loan_contents(loan) : NULL, &options, &verdict, err));
+    if (loan) {
+        collateral_loan_approve(loan, verdict.expires_s - min_u64(verdict.expires_s, options.now_s));
+    }
+    return step(err);
+}
+
+result peer_verify(const struct ratls_message *evidence, SSL *connection, enum ratls_mode mode,
+                   const uint8_t context[RATLS_CONTEXT_BYTES], struct err *err) {
+    TRY(clock_check(err));
+    struct quote quote;
+    TRY(quote_parse(buf_slice(&evidence->quote), &quote, err));
+    TRY(verify_signature(&quote, err));
+    TRY(ratls_check_binding(evidence, connection, mode, context, clock_wall_ns() / NS_PER_S, &quote, err));
+    struct slice profile;
+    REQUIRE(quote_is_simulated(&quote) ||
+                !ratls_claim(SSL_get0_peer_certificate(connection), OID_IMAGE_PROFILE, &profile) ||
+                slice_is(profile, "production"),
+            err, ERR_DENIED, "its certificate says that it is a '%s' image", PRINTABLE(profile));
+    return OK;
+}
