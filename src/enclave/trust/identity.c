@@ -7,6 +7,7 @@
 #include "enclave/attest/names.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/task/task.h"
+#include "enclave/trust/clock.h"
 
 #include <stdlib.h>
 
@@ -113,6 +114,7 @@ static result renew_key(uint64_t now_s, struct err *err) {
     EVP_PKEY_free(identity.key);
     identity.key = key;
     identity.key_made_s = now_s;
+    clock_raise_floor();  // Its certificates show this time.
     crypto_random(&identity.key_label, sizeof identity.key_label);
     return OK;
 }
