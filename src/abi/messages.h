@@ -89,6 +89,7 @@ enum abi_setting {
     ABI_SETTING_OIDC_AUDIENCE,       // text
     ABI_SETTING_COLLATERAL,          // for other enclaves' quotes: a PCCS's URL, or a file's JSON, or nothing
     ABI_SETTING_SIMULATED_PEERS,     // any byte lets their simulated quotes count
+    ABI_SETTING_PEER_TCB,            // the TCB statuses that their hardware may have besides UpToDate, each ended by LF
     ABI_SETTING_COUNT,
 };
 

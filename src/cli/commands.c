@@ -57,6 +57,7 @@ static const struct option serve_options[] = {
     {"egress-deadline", DURATION, .max = DAY_MS, .fallback = "60s", .help = "The longest that a fetch may take"},
     {"allow-private-egress", .help = "Let every app reach loopback, private and link-local addresses"},
     {"collateral", TEXT("FILE|URL"), .help = "Intel's collateral, or a PCCS, for other enclaves' quotes"},
+    {"accept-peer-tcb", LIST("STATUS"), .help = "A TCB status that they may have besides UpToDate"},
     {"allow-simulated-peers", .help = "Accept other enclaves' simulated quotes, which prove nothing"},
     {"dns-server", ADDRESS, .help = "Ask this DNS server instead of the system's"},
     {"oidc-issuer", TEXT("URL"), .check = check_url, .help = "An OpenID provider whose managers act as the operator"},

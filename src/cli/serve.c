@@ -50,6 +50,7 @@ static result choose_platform(const struct args *args, struct serve_options *opt
 
 result command_serve(const struct args *args, struct err *err) {
     struct args_list egress_cas = args_list(args, "egress-ca");
+    struct args_list peer_tcb_statuses = args_list(args, "accept-peer-tcb");
     struct args_list server_names = args_list(args, "server-name");
     struct args_list time_servers = args_list(args, "time-server");
     struct serve_options options = {
@@ -66,6 +67,7 @@ result command_serve(const struct args *args, struct err *err) {
         .ca_cert_path = args_text(args, "ca-cert"),
         .ca_key_path = args_text(args, "ca-key"),
         .egress_ca_paths = egress_cas.items,
+        .peer_tcb_statuses = peer_tcb_statuses.items,
         .server_names = server_names.items,
         .time_servers = time_servers.items,
         .time_ca_path = args_text(args, "time-ca"),

@@ -4,7 +4,6 @@
 #include "enclave/apps/attested.h"
 #include "enclave/apps/release.h"
 #include "enclave/apps/state.h"
-#include "enclave/attest/collateral_source.h"
 #include "enclave/attest/peer.h"
 #include "enclave/auth/staff.h"
 #include "enclave/compile/artifact.h"
@@ -64,16 +63,17 @@ static result describe_posture(const struct settings *settings, struct err *err)
     TRY(posture_add_roots("egress_roots", settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), err));
     posture_add("oidc_issuer", settings_bytes(settings, ABI_SETTING_OIDC_ISSUER));
     posture_add("oidc_audience", settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE));
-    TRY(collateral_source_describe(settings_bytes(settings, ABI_SETTING_COLLATERAL), err));
-    bool allows_simulated_peers = settings_bytes(settings, ABI_SETTING_SIMULATED_PEERS).len;
-    posture_add("simulated_peers", allows_simulated_peers ? SLICE("allowed") : SLICE(""));
+    struct peer_options peers = {
+        .collateral = settings_bytes(settings, ABI_SETTING_COLLATERAL),
+        .accepted_tcb = settings_bytes(settings, ABI_SETTING_PEER_TCB),
+        .allows_simulated = settings_bytes(settings, ABI_SETTING_SIMULATED_PEERS).len,
+    };
+    TRY(peer_init(&peers, err));
     return posture_finish(err);
 }
 
 // Call it once the posture is finished, since every leaf shows that.
-static result start_attesting(const struct settings *settings, struct err *err) {
-    peer_init(settings_bytes(settings, ABI_SETTING_SIMULATED_PEERS).len);
-    TRY(collateral_source_init(settings_bytes(settings, ABI_SETTING_COLLATERAL), err));
+static result start_identity(const struct settings *settings, struct err *err) {
     struct identity_options options = {
         .ca_chain = settings_bytes(settings, ABI_SETTING_CA_CERT),
         .ca_key = settings_bytes(settings, ABI_SETTING_CA_KEY),
@@ -101,7 +101,7 @@ static result start_server(const struct settings *settings, const struct key *se
                    settings_bytes(settings, ABI_SETTING_OIDC_AUDIENCE), request_cost_bytes(), err));
     TRY(set_up_clock(settings, sealing_key, err));
     TRY(describe_posture(settings, err));
-    TRY(start_attesting(settings, err));
+    TRY(start_identity(settings, err));
     TRY(server_init(options, err));
     TRY(keyring_init(sealing_key, admin_token, err));
     add_caches();

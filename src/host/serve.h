@@ -27,6 +27,7 @@ struct serve_options {
     // Each list ends with NULL.
     const char *const *egress_ca_paths;
     const char *const *server_names;
+    const char *const *peer_tcb_statuses;
     const char *const *time_servers;
     // Called when clients are first served.
     void (*on_ready)(const char *url);

@@ -125,6 +125,15 @@ static result gather_collateral(struct buf *out, const char *source, struct err 
     return OK;
 }
 
+static result gather_peers(struct buf *values, const struct serve_options *options, struct err *err) {
+    buf_put_text(&values[ABI_SETTING_SIMULATED_PEERS], options->allows_simulated_peers ? "1" : "");
+    for (const char *const *status = options->peer_tcb_statuses; *status; status++) {
+        buf_printf(&values[ABI_SETTING_PEER_TCB], "%s\n", *status);
+    }
+    TRY_CTX(gather_collateral(&values[ABI_SETTING_COLLATERAL], options->collateral, err), err, "--collateral");
+    return OK;
+}
+
 result settings_gather(struct settings *settings, const struct serve_options *options, const struct data_folder *folder,
                        struct err *err) {
     struct buf *values = settings->values;
@@ -136,8 +145,7 @@ result settings_gather(struct settings *settings, const struct serve_options *op
     TRY(gather_roots(&values[ABI_SETTING_EGRESS_ROOTS], options, err));
     TRY(data_folder_simulated_key(folder, &values[ABI_SETTING_SIMULATED_KEY], err));
     TRY(gather_authority(&values[ABI_SETTING_CA_CERT], &values[ABI_SETTING_CA_KEY], options, folder, err));
-    TRY_CTX(gather_collateral(&values[ABI_SETTING_COLLATERAL], options->collateral, err), err, "--collateral");
-    buf_put_text(&values[ABI_SETTING_SIMULATED_PEERS], options->allows_simulated_peers ? "1" : "");
+    TRY(gather_peers(values, options, err));
     TRY(data_folder_admin_token(folder, &values[ABI_SETTING_ADMIN_TOKEN], err));
     buf_put_u64(&values[ABI_SETTING_EGRESS_DEADLINE_MS], options->egress_deadline_ms);
     buf_put_u64(&values[ABI_SETTING_CLIENT_TIMEOUT_MS], options->client_timeout_ms);

@@ -128,6 +128,14 @@ def test_an_apps_leaf_says_what_runs_for_whom(server, attesting):
     assert client.tls.get_peer_cert_chain(as_cryptography=True) == [client.leaf, ca]
 
 
+def test_an_apps_permissions_are_in_its_leaf_and_its_root(server, attesting):
+    app = server.deploy("ruled", "hello", permissions=json.dumps({"version": 1, "default_policy": "authenticated"}))
+    claims = attesting(server, "ruled").claims
+    assert claims[f"{ARC}.5.2"].hex() == app["configuration_hash"]
+    items = (claims[f"{ARC}.{end}"] for end in ("4.2", "6.1", "5.2", "4.1"))
+    assert claims[f"{ARC}.5.1"] == sha256(*map(sha256, items))
+
+
 def test_the_platforms_leaf_follows_the_apps(start_server, attesting):
     server = start_server()
     empty = attesting(server)
@@ -200,6 +208,17 @@ def test_deploying_the_same_again_closes_nothing(server, attesting):
     server.deploy("steady", "hello")
     assert client.try_call("steady", "hello", name="you").value == "Hello, you!"
     assert attesting(server, "steady").leaf == client.leaf
+
+
+def test_compiling_lost_code_again_closes_nothing(running_server, attesting, tmp_path):
+    with running_server(data=tmp_path) as server:
+        server.deploy("hello")
+    max((tmp_path / "blobs").iterdir(), key=lambda blob: blob.stat().st_mtime_ns).unlink()
+    with running_server(data=tmp_path) as server:
+        client = attesting(server, "hello")
+        for _ in range(2):
+            assert client.try_call("hello", "hello", name="you").value == "Hello, you!"
+        assert server.metrics()["code"]["compiles"] == 1
 
 
 def test_a_running_call_finishes_and_no_other_runs_on_the_new_release(server, attesting, upstream):

@@ -13,6 +13,7 @@ from helpers import NOT_SENT, assert_fetch_failed, assert_refused, assert_servin
 from harness import http, paths, ratls
 from harness.dcap import Maker
 from harness.ratls import APP_ID, APP_NAME, CODE_HASH, OURS
+from harness.server import run_cli
 from harness.upstream import Upstream
 
 APPS = ["hello", "relay", "asker"]
@@ -257,6 +258,28 @@ def test_a_hardware_quote_must_lead_to_intels_root(start_server, impostor, upstr
     assert [len(route.requests) for route in routes] == [source == "pccs"] * 4
     attested = json.loads(attesting(server).claims[f"{OURS}.1"])["collateral"]
     assert attested.startswith("sha256:") if source == "file" else attested == setting
+
+
+def test_the_accepted_tcb_statuses_are_attested(start_server, attesting):
+    settings = attesting(start_server(accept_peer_tcb="SWHardeningNeeded")).claims[f"{OURS}.1"]
+    assert json.loads(settings)["peer_tcb"] == "SWHardeningNeeded"
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("--accept-peer-tcb", "Revoked"),
+        ("--accept-peer-tcb", "Fine"),
+        ("--collateral", "http://localhost/"),
+        ("--collateral", "{folder}/empty.json"),
+        ("--collateral", "{folder}/missing.json"),
+    ],
+)
+def test_a_bad_setting_about_peers_is_refused_at_start(tmp_path, option, value):
+    (tmp_path / "empty.json").write_text("{}")
+    ended = run_cli("serve", "--listen", "127.0.0.1:0", option, value.format(folder=tmp_path), data=tmp_path / "data")
+    assert ended.returncode != 0
+    assert option in ended.stderr
 
 
 def test_the_callee_reads_who_calls(server, callee):

@@ -72,6 +72,7 @@ static result use_pccs(struct slice url, struct err *err) {
     authority_put(&host, &parsed.authority);
     TRY(buf_finish(&host, "the host", err));
     TRY(host_list_add_pattern(&source.own_host, buf_slice(&host), err));
+    posture_add("collateral", url);
     buf_put(&source.url, url);
     TRY(buf_finish(&source.url, "the URL", err));
     struct egress_policy policy = {
@@ -80,29 +81,22 @@ static result use_pccs(struct slice url, struct err *err) {
 }
 
 static result use_file(struct slice json, struct err *err) {
+    struct digest hash;
+    TRY(crypto_hash(json, &hash, err));
+    DEFER(buf_free) struct buf text = buf_with_limit(KIB);
+    buf_put_text(&text, "sha256:");
+    buf_put_hex(&text, SLICE_OF(hash));
+    TRY(buf_finish(&text, "the file's hash", err));
+    posture_add("collateral", buf_slice(&text));
     TRY(loan_new(&source.file, err));
     return collateral_parse(json, &source.file->collateral, err);
 }
 
 result collateral_source_init(struct slice setting, struct err *err) {
-    if (setting.len) {
-        TRY_CTX(is_url(setting) ? use_pccs(setting, err) : use_file(setting, err), err, "--collateral");
-    }
-    return OK;
-}
-
-result collateral_source_describe(struct slice setting, struct err *err) {
-    if (!setting.len || is_url(setting)) {
-        posture_add("collateral", setting);
+    if (!setting.len) {
         return OK;
     }
-    struct digest hash;
-    TRY(crypto_hash(setting, &hash, err));
-    DEFER(buf_free) struct buf text = buf_with_limit(KIB);
-    buf_put_text(&text, "sha256:");
-    buf_put_hex(&text, SLICE_OF(hash));
-    posture_add("collateral", buf_slice(&text));
-    return buf_finish(&text, "the collateral's hash", err);
+    return is_url(setting) ? use_pccs(setting, err) : use_file(setting, err);
 }
 
 static result fetch_item(struct collateral_loan *loan, enum pccs_item item, struct err *err) {

@@ -5,10 +5,8 @@
 
 #define COLLATERAL_CACHED_MAX 8
 
-// `setting` is empty, a PCCS's URL, or a file's JSON. Call it after egress_init.
+// `setting` is empty, a PCCS's URL, or a file's JSON. The URL, or the file's hash, goes in the security settings.
 RESULT collateral_source_init(struct slice setting, struct err *err);
-// Adds the URL, or the file's hash, to the security settings.
-RESULT collateral_source_describe(struct slice setting, struct err *err);
 
 struct collateral_loan;
 

@@ -4,15 +4,41 @@
 #include "enclave/attest/collateral_source.h"
 #include "enclave/task/task.h"
 #include "enclave/trust/clock.h"
+#include "enclave/trust/posture.h"
 
 #include <openssl/ssl.h>
 
 #define VERIFY_STEP_COST_NS TASK_SLICE_NS
 
 static bool simulated_peers_count;
+static unsigned accepted_tcb;
 
-void peer_init(bool allows_simulated) {
-    simulated_peers_count = allows_simulated;
+// They are attested in one order, so that the order of the options locks nobody.
+static result accept_statuses(struct slice names, struct err *err) {
+    while (names.len) {
+        struct slice name = slice_take_field(&names, '\n');
+        enum tcb_status status = TCB_REVOKED;
+        REQUIRE(tcb_status_parse(name, &status) && status != TCB_REVOKED, err, ERR_MALFORMED,
+                "--accept-peer-tcb: '%s' is not one of Intel's statuses other than Revoked, such as SWHardeningNeeded",
+                PRINTABLE(name));
+        accepted_tcb |= TCB_BIT(status);
+    }
+    DEFER(buf_free) struct buf list = buf_with_limit(KIB);
+    for (enum tcb_status status = TCB_UP_TO_DATE + 1; status < TCB_STATUS_COUNT; status++) {
+        if (accepted_tcb & TCB_BIT(status)) {
+            buf_printf(&list, "%s%s", list.len ? "," : "", tcb_status_name(status));
+        }
+    }
+    posture_add("peer_tcb", buf_slice(&list));
+    return buf_finish(&list, "the list of statuses", err);
+}
+
+result peer_init(const struct peer_options *options, struct err *err) {
+    simulated_peers_count = options->allows_simulated;
+    posture_add("simulated_peers", simulated_peers_count ? SLICE("allowed") : SLICE(""));
+    TRY(accept_statuses(options->accepted_tcb, err));
+    TRY_CTX(collateral_source_init(options->collateral, err), err, "--collateral");
+    return OK;
 }
 
 static result step(struct err *err) {
@@ -30,7 +56,7 @@ static result verify_signature(const struct quote *quote, struct err *err) {
     struct verify_options options = {
         .root = &intel_root,
         .now_s = clock_wall_ns() / NS_PER_S,
-        .accepted_tcb = TCB_BIT(TCB_SW_HARDENING_NEEDED),
+        .accepted_tcb = accepted_tcb,
         .allow_simulated = simulated_peers_count,
         .step = step,
     };

@@ -4,8 +4,14 @@
 #include "attest/ratls.h"
 #include "attest/simulated.h"
 
-// Whether simulated quotes count. They prove nothing.
-void peer_init(bool allows_simulated);
+struct peer_options {
+    struct slice collateral;    // as for collateral_source_init
+    struct slice accepted_tcb;  // Intel's names for the statuses that count besides UpToDate, each ended by LF
+    bool allows_simulated;      // although such quotes prove nothing
+};
+
+// Adds the options to the security settings. Call it after egress_init.
+RESULT peer_init(const struct peer_options *options, struct err *err);
 
 // Checks that the quote is from genuine hardware that is not being debugged, and that it is bound to the peer's leaf.
 // `mode` and `context` are as for ratls_check_binding. It takes steps, and may wait for collateral.
