@@ -154,7 +154,7 @@ def test_space_comes_back_after_removing_an_app_though_the_server_is_killed_half
 def test_space_comes_back_after_removing_a_tenant_and_no_page_of_it_is_left(site):
     blobs = len(site.blobs)
     fill(site, "theirs")
-    headers = [sealed for (space, page), sealed in read_pages(site.data).items() if space > 2 and page == 0]
+    headers = [sealed for (space, page), sealed in read_pages(site.data).items() if space > 3 and page == 0]
     site.server.manage("DELETE", "/v1/tenants/other").ok()
     wait_for_space(site, blobs - 2)
     assert {space for space, _ in read_pages(site.data)} == {1, 2, 3}  # the server's own
