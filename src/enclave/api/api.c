@@ -3,6 +3,7 @@
 #include "enclave/api/handlers.h"
 #include "enclave/apps/state.h"
 #include "enclave/auth/staff.h"
+#include "enclave/docs/tokens.h"
 
 #include <stdio.h>
 
@@ -12,6 +13,8 @@ enum access {
     ACCESS_APP_RULE,       // the handler asks apps/permit.h
     ACCESS_TENANT,         // the handler runs on that tenant's time and memory
     ACCESS_CLOSED_TENANT,  // the same, even if its state is not open
+    ACCESS_READER,         // as ACCESS_TENANT, or with a token of the collection that the route names
+    ACCESS_WRITER,         // the same, if that token may write
     ACCESS_OPERATOR,
     ACCESS_MONITORING,  // the operator, or a token with the monitoring role
 };
@@ -40,6 +43,22 @@ static const struct route routes[] = {
     {"GET", "/v1/apps/*/tokens", ACCESS_TENANT, tokens_list},
     {"POST", "/v1/apps/*/tokens", ACCESS_TENANT, tokens_post},
     {"DELETE", "/v1/apps/*/tokens/*", ACCESS_TENANT, tokens_delete},
+
+    {"GET", "/v1/docs", ACCESS_TENANT, collections_get},
+    {"PUT", "/v1/docs/*", ACCESS_TENANT, collections_put},
+    {"DELETE", "/v1/docs/*", ACCESS_TENANT, collections_delete},
+    {"GET", "/v1/docs/*/tokens", ACCESS_TENANT, collection_tokens_get},
+    {"POST", "/v1/docs/*/tokens", ACCESS_TENANT, collection_tokens_post},
+    {"DELETE", "/v1/docs/*/tokens/*", ACCESS_TENANT, collection_tokens_delete},
+    {"GET", "/v1/docs/*/grants", ACCESS_TENANT, grants_get},
+    {"PUT", "/v1/docs/*/grants/*", ACCESS_TENANT, grants_put},
+    {"DELETE", "/v1/docs/*/grants/*", ACCESS_TENANT, grants_delete},
+    {"GET", "/v1/docs/*/documents", ACCESS_READER, documents_list},
+    {"POST", "/v1/docs/*/documents", ACCESS_WRITER, uploads_post},
+    {"DELETE", "/v1/docs/*/documents", ACCESS_WRITER, documents_delete_prefix},
+    {"GET", "/v1/docs/*/documents/**", ACCESS_READER, documents_get},
+    {"PUT", "/v1/docs/*/documents/**", ACCESS_WRITER, uploads_put},
+    {"DELETE", "/v1/docs/*/documents/**", ACCESS_WRITER, documents_delete},
 
     {"GET", "/v1/tenants", ACCESS_OPERATOR, tenants_list},
     {"PUT", "/v1/tenants/*", ACCESS_OPERATOR, tenants_put},
@@ -91,8 +110,12 @@ static result find_route(struct api_request *request, const struct route **out, 
     return FAIL(err, ERR_MALFORMED, "%s takes %s", PRINTABLE(path), allowed);
 }
 
+static bool needs_open_tenant(enum access access) {
+    return access == ACCESS_TENANT || access == ACCESS_READER || access == ACCESS_WRITER;
+}
+
 static bool is_for_tenants(enum access access) {
-    return access == ACCESS_TENANT || access == ACCESS_CLOSED_TENANT;
+    return needs_open_tenant(access) || access == ACCESS_CLOSED_TENANT;
 }
 
 // A manager becomes the operator. A monitoring token is nobody's, and leaves `tenant` NULL.
@@ -111,6 +134,19 @@ static result authenticate(struct slice token, enum access access, struct tenant
     return OK;
 }
 
+static result authorise_by_collection(struct api_request *request, struct slice token, enum access access,
+                                      struct err *err) {
+    enum collection_access given = COLLECTION_READ;
+    TRY(collection_token_verify(token, &request->collection, &given, err));
+    const struct name *name = &request->collection->name;
+    REQUIRE((access == ACCESS_READER || access == ACCESS_WRITER) && slice_equal(request->parts[0], name_slice(name)),
+            err, ERR_DENIED, "this token reaches only the documents of the collection '%s'", name->text);
+    REQUIRE(access == ACCESS_READER || given == COLLECTION_WRITE, err, ERR_DENIED, "this token may only read");
+    request->has_collection_token = true;
+    request->tenant = tenant_hold(request->collection->tenant);
+    return OK;
+}
+
 static result authorise(struct api_request *request, enum access access, struct err *err) {
     if (access == ACCESS_ANYONE || access == ACCESS_APP_RULE) {
         return OK;
@@ -118,6 +154,9 @@ static result authorise(struct api_request *request, enum access access, struct 
     struct slice token = api_bearer_token(request);
     struct tenant *tenant = NULL;
     REQUIRE(token.len, err, ERR_UNAUTHENTICATED, "this route needs a token, as 'Authorization: Bearer TOKEN'");
+    if (collection_token_is_one(token)) {
+        return authorise_by_collection(request, token, access, err);
+    }
     TRY(authenticate(token, access, &tenant, err));
     if (!tenant) {
         return OK;
@@ -132,7 +171,7 @@ static result authorise(struct api_request *request, enum access access, struct 
 static void run(struct api_request *request, const struct route *route) {
     struct err err;
     result outcome =
-        route->access == ACCESS_TENANT ? state_require(request->tenant, api_bearer_token(request), &err) : OK;
+        needs_open_tenant(route->access) ? state_require(request->tenant, api_bearer_token(request), &err) : OK;
     outcome = failed(outcome) ? outcome : route->handle(request, &err);
     if (!request->exchange->has_replied) {
         api_reply(request, outcome, &err);
@@ -179,6 +218,7 @@ void api_handle(struct exchange *exchange) {
     if (failed(dispatched)) {
         api_reply(&request, dispatched, &err);
     }
+    collection_dropp(&request.collection);
     tenant_dropp(&request.tenant);
 }
 

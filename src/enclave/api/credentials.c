@@ -6,12 +6,6 @@
 #include "enclave/store/record.h"
 #include "wire/json_write.h"
 
-static void write_removed(struct api_request *request) {
-    buf_put_text(&request->reply, "{\"removed\":");
-    json_string(&request->reply, request->parts[1]);
-    json_close(&request->reply, '}');
-}
-
 result secrets_put(struct api_request *request, struct err *err) {
     DEFER(buf_free) struct buf value = buf_with_limit(SECRET_VALUE_MAX_BYTES);
     DEFER(app_dropp) struct app *app = NULL;
@@ -51,7 +45,7 @@ static result delete_with(struct api_request *request,
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY(api_lock_own_app(request, &turn, &app, err));
     TRY(erase(&app->data, request->parts[1], err));
-    write_removed(request);
+    api_write_removed(request, request->parts[1]);
     return OK;
 }
 

@@ -25,6 +25,24 @@ RESULT tokens_post(struct api_request *request, struct err *err);
 RESULT tokens_list(struct api_request *request, struct err *err);
 RESULT tokens_delete(struct api_request *request, struct err *err);
 
+RESULT collections_get(struct api_request *request, struct err *err);
+RESULT collections_put(struct api_request *request, struct err *err);
+RESULT collections_delete(struct api_request *request, struct err *err);
+RESULT collection_tokens_post(struct api_request *request, struct err *err);
+RESULT collection_tokens_get(struct api_request *request, struct err *err);
+RESULT collection_tokens_delete(struct api_request *request, struct err *err);
+RESULT grants_put(struct api_request *request, struct err *err);
+RESULT grants_get(struct api_request *request, struct err *err);
+RESULT grants_delete(struct api_request *request, struct err *err);
+
+RESULT documents_list(struct api_request *request, struct err *err);
+RESULT documents_get(struct api_request *request, struct err *err);
+RESULT documents_delete(struct api_request *request, struct err *err);
+RESULT documents_delete_prefix(struct api_request *request, struct err *err);
+RESULT uploads_put(struct api_request *request, struct err *err);
+RESULT uploads_post(struct api_request *request, struct err *err);
+RESULT searches_post(struct api_request *request, struct err *err);
+
 RESULT tenants_put(struct api_request *request, struct err *err);
 RESULT tenants_list(struct api_request *request, struct err *err);
 RESULT tenants_delete(struct api_request *request, struct err *err);

@@ -67,13 +67,30 @@ result api_lock_own_app(const struct api_request *request, struct lock_turn *tur
     return api_hold_own_app(request, out, err);
 }
 
+result api_open_collection(struct api_request *request, struct err *err) {
+    return request->collection ? OK : collection_open(request->tenant, request->parts[0], &request->collection, err);
+}
+
+result api_document_name(const struct api_request *request, struct document_name *out, struct err *err) {
+    REQUIRE(url_decode(request->parts[1], out->text, sizeof out->text), err, ERR_MALFORMED,
+            "the document's name is badly percent-encoded, or longer than %zu bytes", DOCUMENT_NAME_MAX_BYTES);
+    out->slice = slice_from_text(out->text);
+    return document_check_name(out->slice, err);
+}
+
+void api_write_removed(struct api_request *request, struct slice name) {
+    buf_put_text(&request->reply, "{\"removed\":");
+    json_string(&request->reply, name);
+    json_close(&request->reply, '}');
+}
+
 result api_read_control(struct api_request *request, struct json_object **out, struct err *err) {
     DEFER(buf_free) struct buf body = buf_with_limit(CONTROL_MAX_BYTES);
     TRY(exchange_read_all(request->exchange, &body, err));
     return control_parse(buf_slice(&body), out, err);
 }
 
-static unsigned status_for(enum err_code code) {
+unsigned api_status_for(enum err_code code) {
     switch (code) {
     case ERR_MALFORMED:
     case ERR_UNSUPPORTED:
@@ -104,7 +121,7 @@ static unsigned status_for(enum err_code code) {
 
 static void reply_with_error(struct api_request *request, const struct err *cause) {
     struct reply reply = {.status = request->exchange->refusal, .fields = request->fields};
-    reply.status = reply.status ? reply.status : status_for(cause->code);
+    reply.status = reply.status ? reply.status : api_status_for(cause->code);
     if (reply.status == 503) {
         api_add_field(request, "Retry-After: 1");
         refused_count++;
@@ -122,10 +139,14 @@ static void reply_with_error(struct api_request *request, const struct err *caus
     exchange_reply(request->exchange, reply);
 }
 
-void api_reply(struct api_request *request, result outcome, const struct err *cause) {
-    if (request->tenant && request->tenant->store && !request->tenant->closure) {
+void api_add_state_version(struct api_request *request) {
+    if (request->tenant && !request->has_collection_token && request->tenant->store && !request->tenant->closure) {
         api_add_field(request, "Cloister-State-Version: %" PRIu64, store_version(request->tenant->store));
     }
+}
+
+void api_reply(struct api_request *request, result outcome, const struct err *cause) {
+    api_add_state_version(request);
     struct err unwritten = {0};
     if (!failed(outcome) && !failed(buf_finish(&request->reply, "the reply", &unwritten))) {
         exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});

@@ -3,11 +3,12 @@
 
 #include "enclave/apps/app.h"
 #include "enclave/auth/permissions.h"
+#include "enclave/docs/document.h"
 #include "enclave/http/exchange.h"
 #include "enclave/json/control.h"
 
 #define API_PARTS_MAX 3
-#define API_FIELDS_MAX_BYTES 256
+#define API_FIELDS_MAX_BYTES 384
 #define API_REPLY_MAX_BYTES (64 * MIB)
 #define API_QUERY_VALUE_MAX_BYTES PERMISSIONS_MAX_BYTES
 
@@ -15,6 +16,8 @@ struct api_request {
     struct exchange *exchange;
     struct slice parts[API_PARTS_MAX];  // what the route's wildcards stand for, still percent-encoded
     struct tenant *tenant;              // whose token it carries, on a route that needs one; held
+    struct collection *collection;      // the one that the route names, once it is known; held
+    bool has_collection_token;          // so the caller is not the tenant itself
     struct buf reply;
     char fields[API_FIELDS_MAX_BYTES];  // further header lines for the reply
     bool is_call;                       // so a failure has the shape of a call's
@@ -43,9 +46,25 @@ RESULT api_hold_own_app(const struct api_request *request, struct app **out, str
 // The same, under the tenant's lock, so that nothing else changes the app meanwhile.
 RESULT api_lock_own_app(const struct api_request *request, struct lock_turn *turn, struct app **out, struct err *err);
 
+// Sets request->collection to the tenant's collection that the route's first wildcard names.
+RESULT api_open_collection(struct api_request *request, struct err *err);
+
+struct document_name {
+    struct slice slice;  // of `text`
+    char text[DOCUMENT_NAME_MAX_BYTES + 1];
+};
+// Decodes and checks the route's second wildcard.
+RESULT api_document_name(const struct api_request *request, struct document_name *out, struct err *err);
+
 // Reads a body that holds a small JSON object.
 RESULT api_read_control(struct api_request *request, struct json_object **out, struct err *err);
 
+// Writes {"removed":NAME} as the reply.
+void api_write_removed(struct api_request *request, struct slice name);
+
+unsigned api_status_for(enum err_code code);
+// Adds Cloister-State-Version, if the caller may know it.
+void api_add_state_version(struct api_request *request);
 // Sends request->reply, or else the error with the status that belongs to its code, and frees request->reply.
 void api_reply(struct api_request *request, result outcome, const struct err *cause);
 

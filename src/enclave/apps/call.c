@@ -147,6 +147,7 @@ result call_run(struct call *call, const struct component_export *function, cons
     TRY(attested_check_call(release, call->binding, err));
     TRY(permit_call(&call->permit, call->app, release, function_name_new(function->interface, function->name), err));
     struct guest_call context = {
+        .app = call->app,
         .output = &call->app->output,
         .egress = release->egress,
         .data = &call->app->data,

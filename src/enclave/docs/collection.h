@@ -1,5 +1,5 @@
-// A tenant's collections of documents. All that one holds lies in the tenant's store under its random id, which no later
-// collection has, so one of the same name starts without documents, tokens or grants. These wait for the disk.
+// A tenant's collections of documents. All that one holds lies in the tenant's store under its random id, which no
+// later collection has, so one of the same name starts without documents, tokens or grants. These wait for the disk.
 #pragma once
 
 #include "enclave/tenants/tenant.h"

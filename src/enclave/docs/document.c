@@ -7,8 +7,8 @@ _Static_assert(DOCUMENT_NAME_MAX_BYTES + 32 <= STORE_KEY_MAX_BYTES, "the longest
 
 result document_check_name(struct slice name, struct err *err) {
     REQUIRE(name.len, err, ERR_MALFORMED, "a document's name cannot be empty");
-    REQUIRE(name.len <= DOCUMENT_NAME_MAX_BYTES, err, ERR_LIMIT, "a document's name has %zu bytes, and the limit is %zu",
-            name.len, DOCUMENT_NAME_MAX_BYTES);
+    REQUIRE(name.len <= DOCUMENT_NAME_MAX_BYTES, err, ERR_LIMIT,
+            "a document's name has %zu bytes, and the limit is %zu", name.len, DOCUMENT_NAME_MAX_BYTES);
     task_spend(2 * name.len);
     for (struct slice rest = name; rest.len;) {
         uint32_t scalar = 0;

@@ -102,8 +102,8 @@ result collection_token_issue(struct collection *collection, enum collection_acc
     TRY(collection_lock(collection, &turn, err));
     size_t count = 0;
     TRY(walk(collection, &count, NULL, err));
-    REQUIRE(count < COLLECTION_TOKENS_MAX, err, ERR_LIMIT, "the collection has %d tokens, which is the limit; revoke one",
-            COLLECTION_TOKENS_MAX);
+    REQUIRE(count < COLLECTION_TOKENS_MAX, err, ERR_LIMIT,
+            "the collection has %d tokens, which is the limit; revoke one", COLLECTION_TOKENS_MAX);
     DEFER(buf_free) struct buf token = buf_with_limit(KIB);
     DEFER(buf_free) struct buf record = buf_with_limit(KIB);
     struct digest hash;
@@ -119,7 +119,8 @@ result collection_token_issue(struct collection *collection, enum collection_acc
     json_close(out, '}');
     DEFER(store_batch_free) struct store_batch batch = {0};
     struct store_key room;
-    store_batch_put(&batch, collection_key(&collection->id, COLLECTION_TOKEN, SLICE_OF(hash), &room), buf_slice(&record));
+    store_batch_put(&batch, collection_key(&collection->id, COLLECTION_TOKEN, SLICE_OF(hash), &room),
+                    buf_slice(&record));
     return store_commit(collection->tenant->store, &batch, err);
 }
 

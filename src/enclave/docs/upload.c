@@ -80,7 +80,8 @@ result upload_write(struct upload *upload, struct slice bytes, struct err *err) 
 result upload_end_document(struct upload *upload, struct err *err) {
     struct document_place place = {0};
     if (upload->pack_size > upload->start) {
-        place = (struct document_place){upload->pack, .offset = upload->start, .size = upload->pack_size - upload->start};
+        place =
+            (struct document_place){upload->pack, .offset = upload->start, .size = upload->pack_size - upload->start};
     }
     buf_put(&upload->waiting, SLICE_OF(place));
     TRY(buf_finish(&upload->waiting, "the list of documents", err));

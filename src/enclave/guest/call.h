@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+struct app;
 struct app_data;
 struct attested_caller;
 struct caller;
@@ -10,6 +11,7 @@ struct egress;
 struct guest_output;
 
 struct guest_call {
+    const struct app *app;
     struct guest_output *output;                    // the app's
     struct egress *egress;                          // the app's outbound policy and connections
     const struct app_data *data;                    // the app's part of the store

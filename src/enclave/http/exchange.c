@@ -9,6 +9,9 @@
 // A body up to this size shares a TLS record with its head.
 #define JOINED_BODY_MAX_BYTES (6 * KIB)
 #define STATUS_NO_CONTENT 204
+#define STATUS_NOT_MODIFIED 304
+// A chunk with its size and line ends fills a TLS record.
+#define CHUNK_MAX_BYTES (TLS_RECORD_BYTES - sizeof "4000\r\n\r\n")
 
 void exchange_init(struct exchange *exchange, struct socket *socket, uint64_t patience_ns) {
     *exchange = (struct exchange){
@@ -234,17 +237,16 @@ static const char *reason_for(unsigned status) {
     return "";
 }
 
-static void put_head(const struct exchange *exchange, const struct reply *reply, struct buf *out) {
+static void put_status(struct buf *out, unsigned status) {
     buf_put_text(out, "HTTP/1.1 ");
-    buf_put_decimal(out, reply->status);
+    buf_put_decimal(out, status);
     buf_put_u8(out, ' ');
-    buf_put_text(out, reason_for(reply->status));
-    if (reply->status != STATUS_NO_CONTENT) {
-        buf_put_text(out, "\r\nContent-Type: application/json\r\nContent-Length: ");
-        buf_put_decimal(out, reply->body.len);
-    }
+    buf_put_text(out, reason_for(status));
     buf_put_text(out, "\r\n");
-    buf_put_text(out, reply->fields ? reply->fields : "");
+}
+
+static void end_head(const struct exchange *exchange, struct slice fields, struct buf *out) {
+    buf_put(out, fields);
     if (exchange->must_close) {
         buf_put_text(out, "Connection: close\r\n");
     } else if (exchange_head(exchange)->is_http_1_0) {
@@ -253,10 +255,20 @@ static void put_head(const struct exchange *exchange, const struct reply *reply,
     buf_put_text(out, "\r\n");
 }
 
+bool exchange_wants_head_only(const struct exchange *exchange) {
+    return exchange->has_head && slice_is(slice_from_text(exchange_head(exchange)->method), "HEAD");
+}
+
 static result send_reply(struct exchange *exchange, struct reply reply, struct err *err) {
     DEFER(buf_free) struct buf head = buf_with_limit(TLS_RECORD_BYTES);
-    put_head(exchange, &reply, &head);
-    if (exchange->has_head && slice_is(slice_from_text(exchange_head(exchange)->method), "HEAD")) {
+    put_status(&head, reply.status);
+    if (reply.status != STATUS_NO_CONTENT) {
+        buf_put_text(&head, "Content-Type: application/json\r\nContent-Length: ");
+        buf_put_decimal(&head, reply.body.len);
+        buf_put_text(&head, "\r\n");
+    }
+    end_head(exchange, slice_from_text(reply.fields ? reply.fields : ""), &head);
+    if (exchange_wants_head_only(exchange)) {
         reply.body.len = 0;
     }
     if (reply.body.len <= JOINED_BODY_MAX_BYTES) {
@@ -268,16 +280,92 @@ static result send_reply(struct exchange *exchange, struct reply reply, struct e
     return send_all(exchange, reply.body, err);
 }
 
+static void decide_on_closing(struct exchange *exchange) {
+    // What is left of an unread body must never be taken for a request.
+    exchange->must_close =
+        !exchange->has_whole_body || !exchange_head(exchange)->keeps_alive || binding_has_ended(&exchange->binding);
+}
+
+static void give_up(struct exchange *exchange) {
+    exchange->must_close = true;
+    exchange->sends_chunks = false;
+    socket_abort(exchange->stream.socket, ABI_TIMED_OUT);
+}
+
 void exchange_reply(struct exchange *exchange, struct reply reply) {
     ASSERT(!exchange->has_replied);
     TASK_ACTIVITY(ACTIVITY_HTTP);
     exchange->has_replied = true;
-    // What is left of an unread body must never be taken for a request.
-    exchange->must_close =
-        !exchange->has_whole_body || !exchange_head(exchange)->keeps_alive || binding_has_ended(&exchange->binding);
+    decide_on_closing(exchange);
     struct err unheard;
     if (failed(send_reply(exchange, reply, &unheard))) {
-        exchange->must_close = true;
-        socket_abort(exchange->stream.socket, ABI_TIMED_OUT);
+        give_up(exchange);
     }
+}
+
+static result send_part(struct exchange *exchange, struct slice bytes, struct err *err) {
+    TASK_ACTIVITY(ACTIVITY_HTTP);
+    exchange->deadline_ns = task_now_ns() + exchange->spare_ns;
+    result sent = send_all(exchange, bytes, err);
+    exchange->spare_ns = exchange->deadline_ns - min_u64(exchange->deadline_ns, task_now_ns());
+    if (failed(sent)) {
+        give_up(exchange);
+    }
+    return sent;
+}
+
+result exchange_stream_begin(struct exchange *exchange, unsigned status, struct slice fields, struct err *err) {
+    ASSERT(!exchange->has_replied);
+    REQUIRE(!exchange_head(exchange)->is_http_1_0, err, ERR_UNSUPPORTED, "a streamed reply needs HTTP/1.1");
+    bool has_body = status != STATUS_NO_CONTENT && status != STATUS_NOT_MODIFIED;
+    DEFER(buf_free) struct buf head = buf_with_limit(HTTP_HEAD_MAX_BYTES);
+    put_status(&head, status);
+    buf_put_text(&head, has_body ? "Transfer-Encoding: chunked\r\n" : "");
+    decide_on_closing(exchange);
+    end_head(exchange, fields, &head);
+    TRY(buf_finish(&head, "the reply's head", err));
+    exchange->has_replied = true;
+    // A handler that answers before it has read the body must not ask for it in the middle of the reply.
+    exchange->owes_continue = false;
+    exchange->sends_chunks = has_body && !exchange_wants_head_only(exchange);
+    exchange->spare_ns = exchange->patience_ns;
+    return send_part(exchange, buf_slice(&head), err);
+}
+
+result exchange_stream_write(struct exchange *exchange, struct slice bytes, struct err *err) {
+    DEFER(buf_free) struct buf chunk = buf_with_limit(TLS_RECORD_BYTES);
+    while (exchange->sends_chunks && bytes.len) {
+        struct slice part = slice_take_up_to(&bytes, CHUNK_MAX_BYTES);
+        buf_clear(&chunk);
+        buf_printf(&chunk, "%zx\r\n", part.len);
+        buf_put(&chunk, part);
+        buf_put_text(&chunk, "\r\n");
+        TRY(buf_finish(&chunk, "the reply", err));
+        TRY(send_part(exchange, buf_slice(&chunk), err));
+    }
+    return OK;
+}
+
+static void send_last(struct exchange *exchange, struct slice bytes) {
+    struct err unheard;
+    // There is nobody left to tell.
+    ignore(exchange->sends_chunks ? send_part(exchange, bytes, &unheard) : OK);
+    exchange->sends_chunks = false;
+}
+
+void exchange_stream_end(struct exchange *exchange) {
+    send_last(exchange, SLICE("0\r\n\r\n"));
+}
+
+void exchange_stream_break(struct exchange *exchange, const char *message) {
+    DEFER(buf_free) struct buf line = buf_with_limit(3 * (size_t)ERR_MESSAGE_MAX);
+    buf_put_text(&line, "1;error=\"");
+    struct slice rest = slice_from_text(message);
+    for (uint8_t byte = 0; slice_take_u8(&rest, &byte);) {
+        buf_put_text(&line, byte == '"' || byte == '\\' ? "\\" : "");
+        buf_put_u8(&line, byte >= ' ' && byte <= '~' ? byte : '?');
+    }
+    buf_put_text(&line, "\"\r\n");
+    exchange->must_close = true;
+    send_last(exchange, buf_slice(&line));
 }

@@ -28,6 +28,8 @@ struct exchange {
     bool has_given_gathered;
     bool owes_continue;
     bool must_close;
+    bool sends_chunks;
+    uint64_t spare_ns;  // what the client has left of its time, between two writes of a streamed reply
 };
 
 struct reply {
@@ -68,3 +70,18 @@ RESULT exchange_read(struct exchange *exchange, struct slice *piece, struct err 
 RESULT exchange_read_all(struct exchange *exchange, struct buf *out, struct err *err);
 // Call it once. If it fails there is nobody left to tell, and the connection closes.
 void exchange_reply(struct exchange *exchange, struct reply reply);
+
+// Whether the method is HEAD, so that no reply's body is sent.
+bool exchange_wants_head_only(const struct exchange *exchange);
+
+// A streamed reply, instead of exchange_reply: begin, write any number of times, and then end or break, also after a
+// failure. Writing waits while the client is behind, and fails if it is too slow or gone. Only that waiting counts
+// against the client.
+//
+// `fields` are header lines, each ended by CRLF, and none about framing or the connection. HTTP/1.0 has no way to show
+// that such a reply was cut short, so it gets ERR_UNSUPPORTED. Unless `has_replied` is now set, nothing was sent.
+RESULT exchange_stream_begin(struct exchange *exchange, unsigned status, struct slice fields, struct err *err);
+RESULT exchange_stream_write(struct exchange *exchange, struct slice bytes, struct err *err);
+void exchange_stream_end(struct exchange *exchange);
+// Ends the connection inside a chunk that never comes, whose extension `error` has the message.
+void exchange_stream_break(struct exchange *exchange, const char *message);

@@ -212,7 +212,7 @@ const char *activity_name(enum activity activity) {
         [ACTIVITY_OTHER] = "other", [ACTIVITY_MESSAGES] = "messages", [ACTIVITY_HANDSHAKE] = "handshake",
         [ACTIVITY_HTTP] = "http",   [ACTIVITY_GUEST] = "guest",       [ACTIVITY_JSON] = "json",
         [ACTIVITY_FETCH] = "fetch", [ACTIVITY_DEPLOY] = "deploy",     [ACTIVITY_LOAD] = "load",
-        [ACTIVITY_WIPE] = "wipe",   [ACTIVITY_STORE] = "store",
+        [ACTIVITY_WIPE] = "wipe",   [ACTIVITY_STORE] = "store",       [ACTIVITY_SEARCH] = "search",
     };
     return names[activity];
 }

@@ -31,6 +31,7 @@ enum activity {
     ACTIVITY_LOAD,
     ACTIVITY_WIPE,
     ACTIVITY_STORE,
+    ACTIVITY_SEARCH,
     ACTIVITY_COUNT,
 };
 

@@ -41,6 +41,7 @@ struct tenant {
     struct account inbox;  // a part of `account`, for requests that have not been admitted yet
     struct compile_queue compiles;
     size_t running_calls;
+    size_t running_searches;
     size_t running_requests;  // that carry its token
     struct tree apps;         // by name
     struct tree_node by_name;
