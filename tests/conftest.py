@@ -6,6 +6,7 @@ def _client_state(tmp_path_factory):
     """Keeps what the command line remembers out of the user's home."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("client-state")))
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("client-config")))
         yield
 
 

@@ -37,7 +37,7 @@ static result read_binary(struct json_object *object, const char *key, struct bu
     uint32_t bits = 0;
     unsigned count = 0;
     for (uint8_t letter = 0; slice_take_u8(&text, &letter);) {
-        const char *found = memchr(alphabet, letter, 64);
+        const char *found = letter ? strchr(alphabet, letter) : NULL;
         REQUIRE(found, err, ERR_MALFORMED, "`%s` is not in base64url without padding", key);
         bits = bits << 6 | (uint32_t)(found - alphabet);
         count += 6;

@@ -26,7 +26,7 @@ result command_call(const struct args *args, struct err *err) {
     // Read first: the server would not wait for someone who types.
     DEFER(buf_free) struct buf arguments = buf_with_limit(ARGUMENTS_MAX_BYTES);
     TRY(read_arguments(args->operands[2], &arguments, err));
-    DEFER(session_close) struct session session = {0};
+    DEFER(session_close) struct session session = {.app = args->operands[0]};
     TRY(session_open(&session, args, SESSION_PUBLIC, err));
     struct slice value = {0};
     TRY(client_call(session.client, args->operands[0], args->operands[1], buf_slice(&arguments), &value, err));

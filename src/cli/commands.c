@@ -83,7 +83,12 @@ static const struct option sign_options[] = {
 static const struct option client_options[] = {
     {"data", TEXT("DIR"), .help = DATA_HELP},
     {"url", TEXT("URL"), .help = "A server elsewhere, as https://HOST:PORT"},
-    {"ca", TEXT("FILE"), .help = "That server's ca.pem"},
+    {"mrenclave", TEXT("HEX"), .help = "The code that its enclave must run (default the login's)"},
+    {"collateral", TEXT("FILE|URL"), .help = "Intel's collateral for checking its quote, or a PCCS"},
+    {"collateral-ca", TEXT("FILE"), .help = "Roots for that PCCS (default the system's)"},
+    {"accept-tcb", LIST("STATUS"), .help = "A TCB status to accept besides UpToDate"},
+    {"allow-simulated", .help = "Accept a simulated quote, which proves nothing"},
+    {"ca", TEXT("FILE"), .help = "Also require a certificate from this CA"},
     {"token-file", TEXT("FILE"), .help = "A tenant's secret, or a token (default the folder's admin.token)"},
     {"json", .help = "Print JSON"},
     {0},
@@ -115,6 +120,21 @@ static const struct option tenant_new_options[] = {
 };
 
 static const struct option asking_options[] = {
+    {"yes", .help = "Do not ask first"},
+    {0},
+};
+
+#define APP_PIN_OPTIONS                                                                                                \
+    {"app", TEXT("FILE.wasm"), .help = "The code that an app must run"},                                               \
+        {"name", TEXT("APP"), .help = "That app's name (default from the file's)"}
+
+static const struct option verify_options[] = {
+    APP_PIN_OPTIONS,
+    {0},
+};
+
+static const struct option login_options[] = {
+    APP_PIN_OPTIONS,
     {"yes", .help = "Do not ask first"},
     {0},
 };
@@ -163,7 +183,7 @@ const struct command cli_commands[] = {
     {.name = "apps",
      .operands = "",
      .summary = "List your apps",
-     .example = "cloister apps --url https://apps.example.com:8443 --ca ca.pem --token-file acme.secret",
+     .example = "cloister apps --url https://apps.example.com:8443 --token-file acme.secret",
      .options = {client_options},
      .run = command_apps},
     {.name = "remove",
@@ -214,6 +234,18 @@ const struct command cli_commands[] = {
      .example = "cloister token revoke shop 5f0c2b7a91d3e846",
      .options = {client_options},
      .run = command_token_revoke},
+    {.name = "verify",
+     .operands = "[URL]",
+     .summary = "Check what a server, or one of its apps, runs",
+     .example = "cloister verify --app shop.wasm",
+     .options = {verify_options, client_options},
+     .run = command_verify},
+    {.name = "login",
+     .operands = "URL",
+     .summary = "Pin what a server runs, for all later commands",
+     .example = "cloister login https://apps.example.com:8443 --mrenclave HEX --collateral https://pccs.example.com",
+     .options = {login_options, client_options},
+     .run = command_login},
     {.name = "recover",
      .operands = "",
      .summary = "See what has changed on the server, and unlock your tenant",

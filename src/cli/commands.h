@@ -25,6 +25,8 @@ RESULT command_tenant_limit(const struct args *args, struct err *err);
 RESULT command_tenant_suspend(const struct args *args, struct err *err);
 RESULT command_tenant_resume(const struct args *args, struct err *err);
 RESULT command_tenant_rm(const struct args *args, struct err *err);
+RESULT command_verify(const struct args *args, struct err *err);
+RESULT command_login(const struct args *args, struct err *err);
 RESULT command_recover(const struct args *args, struct err *err);
 RESULT command_secret_set(const struct args *args, struct err *err);
 RESULT command_secret_ls(const struct args *args, struct err *err);

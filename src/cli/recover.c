@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/evidence.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "cli/session.h"
@@ -67,14 +68,13 @@ static result show_changes(struct json_object *state, struct err *err) {
     return output_write(stderr, &out, err);
 }
 
-static result write_request(const struct args *args, struct json_object *state, struct buf *body, struct err *err) {
+static result write_request(const char *token_file, struct json_object *state, struct buf *body, struct err *err) {
     json_open(body, '{');
     // The operator's own state has no share: the admin token opens it.
     if (document_member(state, "recovery_share")) {
-        REQUIRE(args_text(args, "token-file"), err, ERR_UNAUTHENTICATED, "name the tenant's secret with --token-file");
+        REQUIRE(*token_file, err, ERR_UNAUTHENTICATED, "name the tenant's secret with --token-file");
         DEFER(token_wipe) struct token shared = {0};
-        TRY(credentials_answer_share(args_text(args, "token-file"), document_text(state, "recovery_share"), &shared,
-                                     err));
+        TRY(credentials_answer_share(token_file, document_text(state, "recovery_share"), &shared, err));
         json_member_text(body, "shared_secret", shared.text);
     }
     json_key(body, "settings");
@@ -84,18 +84,18 @@ static result write_request(const struct args *args, struct json_object *state, 
 }
 
 // On a connection of its own: the server does not wait for someone who thinks.
-static result recover(const struct args *args, const struct buf *body, struct err *err) {
+static result recover(const struct args *args, const struct pins *confirmed, const struct buf *body, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/v1/state/recover", "", "");
-    DEFER(session_close) struct session session = {0};
+    DEFER(session_close) struct session session = {.confirmed = confirmed};
     struct client_request request = {.method = "POST", .json = buf_slice(body)};
     TRY(session_ask(&session, args, request, &target, err));
     buf_printf(&session.text, "Recovered the tenant %s\n", document_text(session.reply, "tenant"));
     return session_print(&session, err);
 }
 
-result command_recover(const struct args *args, struct err *err) {
+static result unlock(const struct args *args, const struct pins *confirmed, bool has_agreed, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/v1/state", "", "");
-    DEFER(session_close) struct session session = {0};
+    DEFER(session_close) struct session session = {.confirmed = confirmed};
     TRY(session_ask(&session, args, (struct client_request){.method = "GET"}, &target, err));
     struct json_object *state = session.reply;
     if (!document_member(state, "reason")) {
@@ -105,8 +105,26 @@ result command_recover(const struct args *args, struct err *err) {
     REQUIRE(document_member(state, "recovery_share") || !strcmp(document_text(state, "tenant"), "operator"), err,
             ERR_IO, "there is nothing that the recovery key could open: %s", document_text(state, "reason"));
     DEFER(buf_free) struct buf body = buf_with_limit(BODY_MAX_BYTES);
-    TRY(write_request(args, state, &body, err));
+    TRY(write_request(session.destination.profile.token_file.text, state, &body, err));
     TRY(show_changes(state, err));
-    TRY(prompt_confirm(args, "Recover?", err));
-    return recover(args, &body, err);
+    TRY(has_agreed ? OK : prompt_confirm(args, "Recover?", err));
+    return recover(args, confirmed, &body, err);
+}
+
+// No token is sent before the user has accepted what the server attests, and then only to a server that attests that.
+result command_recover(const struct args *args, struct err *err) {
+    DEFER(destination_free) struct destination destination = {0};
+    DEFER(attestation_free) struct attestation seen = {0};
+    bool has_changed = false;
+    TRY(destination_find(args, NULL, NULL, &destination, err));
+    TRY(destination_require_pin(&destination, err));
+    TRY(destination_inspect(&destination, NULL, &seen, err));
+    TRY(evidence_review(args, &destination, &seen, &has_changed, err));
+    TRY(unlock(args, seen.is_unchecked ? NULL : &seen.pins, has_changed, err));
+    if (!has_changed) {
+        return OK;
+    }
+    struct path file;
+    TRY(destination_save(&destination, &seen, &file, err));
+    return output_printf(stderr, err, "Updated %s\n", file.text);
 }

@@ -1,6 +1,5 @@
 #include "cli/session.h"
 
-#include "cli/commands.h"
 #include "cli/output.h"
 #include "client/credentials.h"
 #include "local/file.h"
@@ -11,33 +10,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The folder counts beside --url only if it is named on the command line, or the admin token of a local server would
-// go to any server at all.
-static const char *folder_in_use(const struct args *args) {
-    return args_text(args, "url") ? args_text(args, "data") : cli_data_folder(args);
-}
-
-static result read_url(const char *folder, char url[DATA_URL_MAX_BYTES], struct err *err) {
-    struct path path;
-    TRY(path_join(&path, folder, DATA_URL_FILE, err));
-    result outcome = file_read_word(path.text, url, DATA_URL_MAX_BYTES, err);
-    REQUIRE(outcome.code != ERR_NOT_FOUND, err, ERR_CLOSED,
-            "no server is running in %s; start one with `cloister serve`, or point to one with --data or --url",
-            folder);
-    return outcome;
-}
-
-static result read_token(const struct args *args, enum session_access access, struct token *token, struct err *err) {
-    if (args_text(args, "token-file")) {
-        return credentials_read_token(args_text(args, "token-file"), token, err);
-    }
-    if (access == SESSION_PUBLIC) {
+static result find_token_file(const struct destination *destination, struct path *out, struct err *err) {
+    if (*destination->profile.token_file.text) {
+        *out = destination->profile.token_file;
         return OK;
     }
-    REQUIRE(folder_in_use(args), err, ERR_UNAUTHENTICATED,
+    REQUIRE(destination->folder, err, ERR_UNAUTHENTICATED,
             "this needs a token; name your tenant's secret, or the server's " DATA_TOKEN_FILE ", with --token-file");
+    return path_join(out, destination->folder, DATA_TOKEN_FILE, err);
+}
+
+static result read_token(const struct destination *destination, enum session_access access, struct token *token,
+                         struct err *err) {
+    if (access == SESSION_PUBLIC && !*destination->profile.token_file.text) {
+        return OK;
+    }
     struct path path;
-    TRY(path_join(&path, folder_in_use(args), DATA_TOKEN_FILE, err));
+    TRY(find_token_file(destination, &path, err));
     return credentials_read_token(path.text, token, err);
 }
 
@@ -48,14 +37,15 @@ static void warn_unchecked(const struct err *cause) {
 }
 
 // A local server is known by its folder, since its port may differ each time.
-static result name_server(const struct args *args, struct buf *name, struct err *err) {
-    struct url url;
-    if (args_text(args, "url")) {
-        TRY(url_parse(slice_from_text(args_text(args, "url")), &url, err));
-        authority_put(name, &url.authority);
+static result name_server(const struct session *session, struct buf *name, struct err *err) {
+    const struct destination *destination = &session->destination;
+    if (!destination->folder || args_text(session->args, "url")) {
+        struct authority server;
+        TRY(client_parse_url(destination->profile.url, &server, err));
+        authority_put(name, &server);
     } else {
-        DEFER(freep) char *folder = realpath(folder_in_use(args), NULL);
-        buf_put_text(name, folder ? folder : folder_in_use(args));
+        DEFER(freep) char *folder = realpath(destination->folder, NULL);
+        buf_put_text(name, folder ? folder : destination->folder);
     }
     buf_put_u8(name, '\0');
     return buf_finish(name, "the server's name", err);
@@ -66,7 +56,7 @@ static void recall_version(struct session *session, const struct token *token) {
     DEFER(buf_free) struct buf server = buf_with_limit(PATH_MAX);
     struct err cause;
     if (!strchr(token->text, '.') &&
-        (failed(name_server(session->args, &server, &cause)) ||
+        (failed(name_server(session, &server, &cause)) ||
          failed(versions_open((const char *)server.data, token->text, &session->versions, &cause)))) {
         warn_unchecked(&cause);
     }
@@ -94,25 +84,14 @@ static result check_version(struct session *session, struct err *err) {
 result session_open(struct session *session, const struct args *args, enum session_access access, struct err *err) {
     session->args = args;
     session->text = session->json = buf_with_limit(OUTPUT_MAX_BYTES);
-    struct client_options options = {.url = args_text(args, "url"), .ca_path = args_text(args, "ca")};
-    const char *folder = folder_in_use(args);
-    char url[DATA_URL_MAX_BYTES];
-    if (!options.url) {
-        TRY(read_url(folder, url, err));
-        options.url = url;
-    }
-    struct path ca_path;
-    if (!options.ca_path && folder) {
-        TRY(path_join(&ca_path, folder, DATA_CA_FILE, err));
-        options.ca_path = ca_path.text;
+    struct destination *destination = &session->destination;
+    TRY(destination_find(args, NULL, session->app, destination, err));
+    if (session->confirmed) {
+        destination->profile.trust.pins = *session->confirmed;
     }
     DEFER(token_wipe) struct token token = {0};
-    TRY(read_token(args, access, &token, err));
-    options.token = token.text;
-    result outcome = client_open(&options, &session->client, err);
-    REQUIRE(outcome.code != ERR_CLOSED, err, ERR_CLOSED, "%s; is `cloister serve` running there?", err->message);
-    REQUIRE(outcome.code != ERR_TLS || options.ca_path, err, ERR_TLS, "%s; name it with --ca", err->message);
-    TRY(outcome);
+    TRY(read_token(destination, access, &token, err));
+    TRY(destination_open(destination, session->app, token.text, &session->client, err));
     if (access == SESSION_MANAGES) {
         recall_version(session, &token);
     }
@@ -121,6 +100,7 @@ result session_open(struct session *session, const struct args *args, enum sessi
 
 void session_close(struct session *session) {
     client_closep(&session->client);
+    destination_free(&session->destination);
     json_object_putp(&session->reply);
     buf_free(&session->text);
     buf_free(&session->json);
@@ -162,20 +142,21 @@ struct buf session_item_target(const char *app, const char *kind, const char *it
 }
 
 void session_put_server_options(const struct session *session, struct buf *out) {
-    static const char *const names[] = {"data", "url", "ca"};
+    static const char *const names[] = {"data", "url", "ca", "mrenclave", "collateral", "collateral-ca", "accept-tcb"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (args_text(session->args, names[i])) {
+        struct args_list values = args_list(session->args, names[i]);
+        for (const char **value = values.items; *value; value++) {
             buf_printf(out, " --%s ", names[i]);
-            output_put_shell_word(out, slice_from_text(args_text(session->args, names[i])));
+            output_put_shell_word(out, slice_from_text(*value));
         }
     }
+    buf_put_text(out, args_text(session->args, "allow-simulated") ? " --allow-simulated" : "");
 }
 
 result session_put_token_option(const struct session *session, struct buf *out, struct err *err) {
-    const char *given = args_text(session->args, "token-file");
-    struct path in_folder;
-    TRY(given ? OK : path_join(&in_folder, folder_in_use(session->args), DATA_TOKEN_FILE, err));
+    struct path path;
+    TRY(find_token_file(&session->destination, &path, err));
     buf_put_text(out, " --token-file ");
-    output_put_shell_word(out, slice_from_text(given ? given : in_folder.text));
+    output_put_shell_word(out, slice_from_text(path.text));
     return OK;
 }

@@ -1,19 +1,22 @@
 // What the client commands share: finding the server and the token, asking, and printing the answer.
 #pragma once
 
-#include "cli/args.h"
-#include "client/client.h"
-#include "client/document.h"
+#include "cli/destination.h"
 #include "client/versions.h"
 
 enum session_access {
-    SESSION_PUBLIC,   // sends a token only if --token-file names one
+    SESSION_PUBLIC,   // sends a token only if --token-file, or the login, names one
     SESSION_MANAGES,  // falls back on the data folder's admin token
 };
 
 // Declare it with DEFER(session_close) and = {0}.
 struct session {
+    // These two may be set before it is opened.
+    const char *app;               // the one app that it is for
+    const struct pins *confirmed;  // what the user has just accepted, in place of the profile's pins
+
     const struct args *args;
+    struct destination destination;
     struct client *client;
     struct versions versions;
     struct json_object *reply;  // to session_ask

@@ -1,11 +1,11 @@
 #include "client/client.h"
 
+#include "client/connection.h"
 #include "client/document.h"
-#include "client/json_scan.h"
-#include "client/transport.h"
 #include "local/data_files.h"
 #include "local/file.h"
 #include "wire/http_parser.h"
+#include "wire/json_scan.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +24,7 @@ struct client {
     struct http_parser parser;
     struct slice unparsed;
     struct buf reply;
+    int reply_timeout_ms;
     bool may_continue;  // the server has said 100 Continue
     bool has_reply;
 };
@@ -47,19 +48,41 @@ static result parse_server_url(struct slice text, struct authority *out, struct 
     return OK;
 }
 
-result client_open(const struct client_options *options, struct client **out, struct err *err) {
+result client_parse_url(const char *url, struct authority *out, struct err *err) {
+    struct slice text = slice_from_text(url);
+    TRY_CTX(parse_server_url(text, out, err), err, "cannot use the URL '%s'", PRINTABLE(text));
+    return OK;
+}
+
+result client_connect(const struct authority *server, const struct transport_options *options, struct client **out,
+                      struct err *err) {
     DEFER(client_closep) struct client *client = calloc(1, sizeof *client);
     REQUIRE_MEMORY(client, err);
-    client->reply = buf_with_limit(CLIENT_REPLY_MAX_BYTES);
+    client->server = *server;
+    client->reply = buf_with_limit(CONNECTION_REPLY_MAX_BYTES);
+    client->reply_timeout_ms = CONNECTION_REPLY_TIMEOUT_MS;
     http_parser_init_response(&client->parser);
-    struct slice url = slice_from_text(options->url);
-    TRY_CTX(parse_server_url(url, &client->server, err), err, "cannot use the URL '%s'", PRINTABLE(url));
-    struct slice token = slice_from_text(options->token ? options->token : "");
-    REQUIRE(http_is_field_value(token) && slice_to_text(token, client->token, sizeof client->token), err, ERR_MALFORMED,
-            "the token holds a control character, or is longer than %d bytes", TOKEN_MAX_BYTES - 1);
-    TRY(transport_open(&client->server, options->ca_path, &client->transport, err));
+    TRY(transport_open(server, options, &client->transport, err));
     *out = TAKE(client);
     return OK;
+}
+
+result client_entrust(struct client *client, const char *token, struct err *err) {
+    struct slice text = slice_from_text(token ? token : "");
+    REQUIRE(http_is_field_value(text) && slice_to_text(text, client->token, sizeof client->token), err, ERR_MALFORMED,
+            "the token holds a control character, or is longer than %d bytes", TOKEN_MAX_BYTES - 1);
+    client->reply.limit = CLIENT_REPLY_MAX_BYTES;
+    client->reply_timeout_ms = TRANSPORT_WAIT_FOREVER;
+    return OK;
+}
+
+SSL *client_tls(const struct client *client) {
+    return transport_tls(client->transport);
+}
+
+struct slice client_header(const struct client *client, const char *name) {
+    struct slice value;
+    return client->has_reply && http_head_find(&client->parser.head, name, &value) ? value : SLICE("");
 }
 
 void client_close(struct client *client) {
@@ -186,7 +209,8 @@ result client_request(struct client *client, const struct client_request *reques
         TRY(send_head(client, request, body.len, err));
         TRY(send_unless_refused(client, body, err));
     }
-    TRY(read_reply(client, TRANSPORT_WAIT_FOREVER, &client->has_reply, err));
+    TRY(read_reply(client, client->reply_timeout_ms, &client->has_reply, err));
+    REQUIRE(client->has_reply, err, ERR_CLOSED, "no reply in %d s", client->reply_timeout_ms / 1000);
     if (client->parser.head.status >= 300) {
         return fail_with_refusal(client, err);
     }
@@ -195,9 +219,7 @@ result client_request(struct client *client, const struct client_request *reques
 }
 
 bool client_state_version(const struct client *client, uint64_t *version) {
-    struct slice value;
-    return client->has_reply && http_head_find(&client->parser.head, "cloister-state-version", &value) &&
-           slice_to_u64(value, version);
+    return slice_to_u64(client_header(client, "cloister-state-version"), version);
 }
 
 result client_call(struct client *client, const char *app, const char *function, struct slice arguments,

@@ -1,11 +1,12 @@
-// libcloister: a blocking client of the routes in docs/http-api.md. One thread uses a client at a time.
+// libcloister: a blocking, attesting client of the routes in docs/http-api.md. One thread uses a client at a time.
 //
 // A refusal comes back as an error with the server's own message, which may hold any character, and a code by status:
 // 400 ERR_MALFORMED, 401 ERR_UNAUTHENTICATED, 403 ERR_DENIED, 404 ERR_NOT_FOUND, 409 ERR_CONFLICT, 413 ERR_LIMIT,
 // 423 ERR_LOCKED, 500 ERR_TRAP, 503 ERR_BUSY, 504 ERR_TIMEOUT. ERR_CLOSED and ERR_TLS are about the connection.
 #pragma once
 
-#include "base/buf.h"
+#include "client/attestation.h"
+#include "wire/url.h"
 
 #define CLIENT_REPLY_MAX_BYTES (512 * MIB)
 // An upload starts after this long even if the server has not asked for it (RFC 9110, 10.1.1).
@@ -14,9 +15,10 @@
 struct client;
 
 struct client_options {
-    const char *url;      // https://HOST[:PORT]
-    const char *ca_path;  // NULL to trust the system's roots
-    const char *token;    // NULL for none
+    const char *url;  // https://HOST[:PORT]
+    const struct trust *trust;
+    const char *app;    // NULL to manage. Otherwise the connection is attested for this app, and reaches no other.
+    const char *token;  // NULL for none
 };
 
 struct client_request {
@@ -28,7 +30,13 @@ struct client_request {
     const char *wasm_path;
 };
 
-// Connects and verifies the server. Nothing is sent to it, not even the token, before the first request.
+RESULT client_parse_url(const char *url, struct authority *out, struct err *err);
+
+// Connects, has the server attest, and hangs up. It compares no pins and sends no token. Free `out` after a failure
+// too.
+RESULT client_inspect(const struct client_options *options, struct attestation *out, struct err *err);
+// Connects, and has the server attest on that connection, before which it is sent only a challenge.
+// ERR_TLS if it cannot be verified or nothing is pinned, and ERR_CONFLICT if it is not as pinned.
 RESULT client_open(const struct client_options *options, struct client **out, struct err *err);
 void client_close(struct client *client);
 DEFINE_FREEP(struct client, client_close)

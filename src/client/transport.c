@@ -85,20 +85,26 @@ static bool expect_name(SSL *tls, const struct authority *server) {
     if (server->is_address) {
         return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), server->host);
     }
-    return SSL_set1_host(tls, server->host) && SSL_set_tlsext_host_name(tls, server->host);
+    return SSL_set1_host(tls, server->host);
 }
 
-static result prepare_tls(struct transport *transport, const struct authority *server, const char *ca_path,
-                          struct err *err) {
+static result prepare_tls(struct transport *transport, const struct authority *server,
+                          const struct transport_options *options, struct err *err) {
     DEFER(SSL_CTX_freep) SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     REQUIRE(context && SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION), err, ERR_INTERNAL, "cannot set up TLS");
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-    TRY(add_roots(context, ca_path, err));
+    if (options->checks_certificate) {
+        SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+        // An operator's CA may be an intermediate.
+        X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+        TRY(add_roots(context, options->ca_path, err));
+    }
     transport->tls = SSL_new(context);
     REQUIRE_MEMORY(transport->tls, err);
     SSL_set_bio(transport->tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     REQUIRE_MEMORY(SSL_get_rbio(transport->tls) && SSL_get_wbio(transport->tls), err);
-    REQUIRE(expect_name(transport->tls, server), err, ERR_INTERNAL, "cannot set up TLS");
+    REQUIRE(expect_name(transport->tls, server) &&
+                (!options->sni || SSL_set_tlsext_host_name(transport->tls, options->sni)),
+            err, ERR_INTERNAL, "cannot set up TLS");
     return OK;
 }
 
@@ -138,11 +144,12 @@ static result check_tls(const struct transport *transport, int status, struct er
         return OK;
     }
     REQUIRE(kind != SSL_ERROR_ZERO_RETURN, err, ERR_CLOSED, "the server closed the connection");
-    long verdict = SSL_get_verify_result(transport->tls);
+    bool is_checked = SSL_get_verify_mode(transport->tls) != SSL_VERIFY_NONE;
+    long verdict = is_checked ? SSL_get_verify_result(transport->tls) : X509_V_OK;
     REQUIRE(verdict != X509_V_ERR_HOSTNAME_MISMATCH && verdict != X509_V_ERR_IP_ADDRESS_MISMATCH, err, ERR_TLS,
             "its certificate is not for this name; the operator can add it with `serve --server-name`");
     REQUIRE(verdict == X509_V_OK, err, ERR_TLS,
-            "its certificate is not trusted (%s); the server's own ca.pem is needed",
+            "its certificate is not trusted (%s): it is from another CA, or out of date",
             X509_verify_cert_error_string(verdict));
     return FAIL(err, ERR_TLS, "TLS failed: %s", reason ? reason : "no reason given");
 }
@@ -159,11 +166,12 @@ static result shake_hands(struct transport *transport, struct err *err) {
     return send_records(transport, err);
 }
 
-result transport_open(const struct authority *server, const char *ca_path, struct transport **out, struct err *err) {
+result transport_open(const struct authority *server, const struct transport_options *options, struct transport **out,
+                      struct err *err) {
     DEFER(transport_closep) struct transport *transport = calloc(1, sizeof *transport);
     REQUIRE_MEMORY(transport, err);
     transport->fd = -1;
-    TRY(prepare_tls(transport, server, ca_path, err));
+    TRY(prepare_tls(transport, server, options, err));
     TRY_CTX(open_socket(server, &transport->fd, err), err, "cannot reach %s port %hu", server->host, server->port);
     TRY_CTX(shake_hands(transport, err), err, "cannot talk to %s port %hu", server->host, server->port);
     *out = TAKE(transport);
@@ -174,6 +182,10 @@ void transport_close(struct transport *transport) {
     SSL_free(transport->tls);
     fd_close(&transport->fd);
     free(transport);
+}
+
+SSL *transport_tls(const struct transport *transport) {
+    return transport->tls;
 }
 
 result transport_send(struct transport *transport, struct slice bytes, struct err *err) {

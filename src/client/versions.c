@@ -3,24 +3,10 @@
 #include <inttypes.h>
 #include <openssl/sha.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#define FOLDER_MODE 0700
 #define NAME_PART_BYTES 16
 #define NUMBER_MAX_BYTES 32
-
-static result find_folder(struct path *out, struct err *err) {
-    const char *state = getenv("XDG_STATE_HOME");
-    // The specification says to ignore a relative path.
-    if (state && *state == '/') {
-        return path_join(out, state, "cloister", err);
-    }
-    const char *home = getenv("HOME");
-    REQUIRE(home && *home, err, ERR_NOT_FOUND, "neither XDG_STATE_HOME nor HOME is set");
-    return path_join(out, home, ".local/state/cloister", err);
-}
 
 static void put_hash(struct buf *out, const char *text) {
     uint8_t hash[SHA256_DIGEST_LENGTH];
@@ -30,7 +16,7 @@ static void put_hash(struct buf *out, const char *text) {
 
 result versions_open(const char *server, const char *token, struct versions *out, struct err *err) {
     struct path folder;
-    TRY(find_folder(&folder, err));
+    TRY(file_user_folder("XDG_STATE_HOME", ".local/state", &folder, err));
     DEFER(buf_free) struct buf name = buf_with_limit(NAME_MAX);
     buf_put_text(&name, "version-");
     put_hash(&name, server);
@@ -49,15 +35,6 @@ result versions_open(const char *server, const char *token, struct versions *out
     return OK;
 }
 
-// One that cannot be made shows when the file is written.
-static void make_parents(struct path path) {
-    for (char *slash = strchr(path.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path.text, FOLDER_MODE);
-        *slash = '/';
-    }
-}
-
 result versions_note(struct versions *versions, uint64_t version, struct err *err) {
     if (!versions->file.text[0] || version == versions->last) {
         return OK;
@@ -65,6 +42,6 @@ result versions_note(struct versions *versions, uint64_t version, struct err *er
     versions->last = version;
     char line[NUMBER_MAX_BYTES];
     (void)snprintf(line, sizeof line, "%" PRIu64 "\n", version);
-    make_parents(versions->file);
+    file_make_parents(versions->file);
     return file_replace(versions->file.text, slice_from_text(line), FILE_MODE_SECRET, err);
 }

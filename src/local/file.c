@@ -20,6 +20,27 @@ result path_join(struct path *out, const char *folder, const char *name, struct 
     return OK;
 }
 
+result file_user_folder(const char *variable, const char *fallback, struct path *out, struct err *err) {
+    const char *base = getenv(variable);
+    // The specification says to ignore a relative path.
+    if (base && *base == '/') {
+        return path_join(out, base, "cloister", err);
+    }
+    const char *home = getenv("HOME");
+    REQUIRE(home && *home, err, ERR_NOT_FOUND, "neither %s nor HOME is set", variable);
+    struct path in_home;
+    TRY(path_join(&in_home, home, fallback, err));
+    return path_join(out, in_home.text, "cloister", err);
+}
+
+void file_make_parents(struct path file) {
+    for (char *slash = strchr(file.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(file.text, S_IRWXU);
+        *slash = '/';
+    }
+}
+
 void fd_close(int *fd) {
     if (*fd >= 0) {
         close(fd_take(fd));

@@ -14,6 +14,10 @@ struct path {
 };
 
 RESULT path_join(struct path *out, const char *folder, const char *name, struct err *err);
+// Our folder under the one that an XDG variable names, or else under `fallback` in the user's home.
+RESULT file_user_folder(const char *variable, const char *fallback, struct path *out, struct err *err);
+// Makes the folders that lead to a file, for their owner alone. One that cannot be made shows when the file is written.
+void file_make_parents(struct path file);
 
 // Closes a descriptor unless it is -1, and sets it to -1. For DEFER too.
 void fd_close(int *fd);

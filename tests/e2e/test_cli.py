@@ -33,7 +33,7 @@ COMMANDS = [
     "tenant limit",
 ]
 COMMANDS += ["tenant suspend", "tenant resume", "tenant rm", "recover", "secret set", "secret ls", "secret rm"]
-COMMANDS += ["token issue", "token ls", "token revoke"]
+COMMANDS += ["token issue", "token ls", "token revoke", "verify", "login"]
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -256,9 +256,13 @@ def test_a_call_that_finds_no_room_has_a_status_of_its_own(server):
     assert_fails(server.cli("call", "narrow", "spin", '{"rounds":1}'), Exit.BUSY)
 
 
+def pins(server):
+    return ["--mrenclave", document(server.cli("verify", "--json"))["mrenclave"], "--allow-simulated"]
+
+
 def test_a_tenant_joins_and_works_from_another_machine(server, tmp_path):
     secret = tmp_path / "acme.secret"
-    remote = ["--url", server.url, "--ca", shutil.copy(server.ca_file, tmp_path), "--token-file", secret]
+    remote = ["--url", server.url, *pins(server), "--token-file", secret]
     tenant_id = output(run_cli("tenant", "new", secret)).strip()
     assert_fails(run_cli("tenant", "new", secret), Exit.FAILED, "never overwritten")
     assert_fails(run_cli("apps", *remote), Exit.NOT_ALLOWED, "the operator has added your tenant")
@@ -298,7 +302,7 @@ def test_tenant_limit_changes_what_is_given_and_shows_the_rest(server, tmp_path)
 
 
 def test_a_url_never_gets_the_token_of_a_folder_that_was_not_named(server):
-    remote = ["--url", server.url, "--ca", server.ca_file]
+    remote = ["--url", server.url, *pins(server)]
     assert_fails(server.cli("apps", *remote), Exit.NOT_ALLOWED, "--token-file")
     assert document(server.cli("call", "hello", "hello", '{"name":"Ada"}', *remote)) == "Hello, Ada!"
     assert "hello" in output(run_cli("apps", "--url", server.url, "--data", server.data))
@@ -306,10 +310,9 @@ def test_a_url_never_gets_the_token_of_a_folder_that_was_not_named(server):
 
 def test_a_server_that_cannot_be_reached_or_trusted_is_explained(server, tmp_path, unheard_port):
     def call(*options):
-        return run_cli("call", "values", "nothing", *options)
+        return run_cli("call", "values", "nothing", *pins(server), *options)
 
-    assert_fails(call("--url", server.url), Exit.NO_SERVER, "not trusted", "--ca")
-    assert_fails(call("--url", server.url, "--ca", Authority(tmp_path).pem_file), Exit.NO_SERVER, "own ca.pem")
+    assert_fails(call("--url", server.url, "--ca", Authority(tmp_path).pem_file), Exit.NO_SERVER, "another CA")
     assert_fails(call("--url", f"https://127.0.0.1:{unheard_port}"), Exit.NO_SERVER, "refused", "cloister serve")
     assert_fails(call("--url", f"localhost:{server.port}"), Exit.FAILED, "https://")
 
@@ -324,6 +327,7 @@ def test_the_clients_files_work_however_they_were_saved(server, tmp_path, form):
     for name, text in texts.items():
         (tmp_path / name).write_bytes(SAVED_AS[form](text))
     remote = ["--url", server.url + "/", "--ca", tmp_path / "ca.pem", "--token-file", tmp_path / "secret"]
+    remote += pins(server)
     assert document(run_cli("apps", "--json", *remote)) == {"apps": []}
     assert document(run_cli("call", "hello", "hello", f"@{tmp_path}/arguments.json", *remote)) == "Hello, Zoë!"
 

@@ -1,4 +1,4 @@
-#include "client/json_scan.h"
+#include "wire/json_scan.h"
 
 #include "unit.h"
 
