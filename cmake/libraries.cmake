@@ -6,9 +6,13 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares)
 
 # The enclave links all but the C runtime statically, so that one file is what gets measured.
-foreach(library ssl crypto json-c seccomp)
+foreach(library ssl crypto json-c seccomp hs utf8proc)
   find_library(static_${library} lib${library}.a REQUIRED)
 endforeach()
+
+# Vectorscan's compiler is C++.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a
+  OUTPUT_VARIABLE static_stdcxx OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
 add_library(wasmtime STATIC IMPORTED)
 file(REAL_PATH ${CLOISTER_DEPS}/wasmtime wasmtime_dir)

@@ -6,7 +6,8 @@ folder_library(attest attest)
 target_link_libraries(attest PUBLIC common)
 
 folder_library(enclave enclave)
-target_link_libraries(enclave PUBLIC attest wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp})
+target_link_libraries(enclave PUBLIC attest wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp}
+  ${static_hs} ${static_stdcxx} ${static_utf8proc} m)
 
 add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)
 target_link_libraries(cloister-enclave enclave)

@@ -16,6 +16,7 @@
 #include "enclave/loop.h"
 #include "enclave/memory/stack.h"
 #include "enclave/platform/platform.h"
+#include "enclave/search/program.h"
 #include "enclave/settings.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/tenants/keyring.h"
@@ -42,6 +43,7 @@ static void add_caches(void) {
     arena_add_cache(&egress_idle_cache);
     arena_add_cache(&identity_leaf_cache);
     arena_add_cache(&page_cache);
+    arena_add_cache(&search_program_cache);
     arena_add_cache(&code_cold_cache);
     arena_add_cache(&server_connection_cache);
     arena_add_cache(&code_warm_cache);

@@ -49,6 +49,7 @@ static void write_work(struct buf *out) {
     json_close(out, '}');
     open_object(out, "code");
     json_member_u64(out, "compiles", compile_count());
+    json_member_u64(out, "pattern_compiles", compile_patterns_count());
     json_member_u64(out, "loads", code_counts().loads);
     json_member_u64(out, "evictions", code_counts().evictions);
     json_close(out, '}');

@@ -9,6 +9,7 @@
 
 enum job_kind {
     JOB_COMPONENT = 1,
+    JOB_PATTERNS,
 };
 
 struct job_binding {

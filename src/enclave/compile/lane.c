@@ -8,73 +8,83 @@
 // The host stops the compiler at the time limit; we wait a little longer, so that its reason is the one reported.
 #define GRACE_NS (5 * NS_PER_S)
 
+struct lane {
+    enum job_kind kind;
+    const char *work;  // for errors
+    unsigned time_max_s;
+    struct list waiting_queues;
+    struct turn *holder;
+    uint64_t jobs_sent;
+};
+
 struct turn {
+    struct lane *lane;
     struct list_node node;  // in the queue's `jobs` until it is granted
     struct compile_queue *queue;
     struct waitq granted;
 };
 
-static struct list waiting_queues;
-static struct turn *holder;
-static uint64_t jobs_sent;
+static struct lane component_lane = {JOB_COMPONENT, "compiling", COMPILE_TIME_MAX_S};
+static struct lane pattern_lane = {JOB_PATTERNS, "the patterns are too costly: compiling them",
+                                   COMPILE_PATTERNS_TIME_MAX_S};
 
-static void grant_next(void) {
-    struct compile_queue *queue = LIST_HEAD_OF(&waiting_queues, struct compile_queue, node);
-    if (holder || !queue) {
+static void grant_next(struct lane *lane) {
+    struct compile_queue *queue = LIST_HEAD_OF(&lane->waiting_queues, struct compile_queue, node);
+    if (lane->holder || !queue) {
         return;
     }
-    holder = CONTAINER_OF(queue->jobs.first, struct turn, node);
-    list_remove(&holder->node);
+    lane->holder = CONTAINER_OF(queue->jobs.first, struct turn, node);
+    list_remove(&lane->holder->node);
     list_remove(&queue->node);
-    waitq_wake_all(&holder->granted);
+    waitq_wake_all(&lane->holder->granted);
 }
 
 // A tenant rejoins the line only when its job ends, behind everyone who came meanwhile.
-static void update_line(struct compile_queue *queue) {
+static void update_line(struct lane *lane, struct compile_queue *queue) {
     if (!queue->jobs.count) {
         list_remove(&queue->node);
-    } else if (!queue->node.owner && !(holder && holder->queue == queue)) {
-        list_push(&waiting_queues, &queue->node);
+    } else if (!queue->node.owner && !(lane->holder && lane->holder->queue == queue)) {
+        list_push(&lane->waiting_queues, &queue->node);
     }
-    grant_next();
+    grant_next(lane);
 }
 
 static void turn_end(struct turn *turn) {
     list_remove(&turn->node);
-    if (holder == turn) {
-        holder = NULL;
+    if (turn->lane->holder == turn) {
+        turn->lane->holder = NULL;
     }
-    update_line(turn->queue);
+    update_line(turn->lane, turn->queue);
 }
 
 static result turn_await(struct turn *turn, struct err *err) {
     REQUIRE(turn->queue->jobs.count < COMPILE_QUEUE_MAX, err, ERR_BUSY,
             "this tenant already has %d deploys waiting for the compiler, which is the limit", COMPILE_QUEUE_MAX);
     list_push(&turn->queue->jobs, &turn->node);
-    update_line(turn->queue);
-    while (holder != turn) {
+    update_line(turn->lane, turn->queue);
+    while (turn->lane->holder != turn) {
         TRY(task_wait(&turn->granted, NO_DEADLINE, err));
     }
     return OK;
 }
 
-static result run(const struct job *job, struct outcome *outcome, struct err *err) {
+static result run(struct lane *lane, const struct job *job, struct outcome *outcome, struct err *err) {
     DEFER(buf_free) struct buf sealed = buf_with_limit(ABI_PAYLOAD_MAX);
     DEFER(request_freep) struct request *request = NULL;
     TRY(job_seal(job, &sealed, err));
     TRY(request_new(&request, err));
-    request_send(request, (struct abi_message){.kind = ABI_COMPILE, .a = (uint64_t)COMPILE_TIME_MAX_S * 1000},
+    request_send(request, (struct abi_message){.kind = ABI_COMPILE, .a = (uint64_t)lane->time_max_s * 1000},
                  buf_slice(&sealed));
-    jobs_sent++;
+    lane->jobs_sent++;
 
-    uint64_t deadline_ns = task_now_ns() + COMPILE_TIME_MAX_S * NS_PER_S + GRACE_NS;
+    uint64_t deadline_ns = task_now_ns() + lane->time_max_s * NS_PER_S + GRACE_NS;
     DEFER(task_scope_leave) struct task_scope outer = task_scope_enter((struct task_scope){.deadline_ns = deadline_ns});
     struct completion done;
     result waited = request_wait(request, &done, err);
     request_cancel(request);
     TRY_CTX(waited, err, "the compiler did not answer");
-    REQUIRE(done.status != ABI_TIMED_OUT, err, ERR_LIMIT, "compiling takes longer than the limit of %d s",
-            COMPILE_TIME_MAX_S);
+    REQUIRE(done.status != ABI_TIMED_OUT, err, ERR_LIMIT, "%s takes longer than the limit of %u s", lane->work,
+            lane->time_max_s);
     if (done.status == ABI_OUT_OF_MEMORY) {
         return compile_memory_failure(job->input.size, done.count, err);
     }
@@ -82,21 +92,35 @@ static result run(const struct job *job, struct outcome *outcome, struct err *er
     return outcome_open(done.payload, job, outcome, err);
 }
 
-result compile_component(struct compile_queue *queue, const struct blob_ref *input, const struct digest *input_hash,
-                         struct blob_ref *artifact, struct err *err) {
-    DEFER(turn_end) struct turn turn = {.queue = queue};
+static result compile(struct lane *lane, struct compile_queue *queue, const struct blob_ref *input,
+                      const struct digest *input_hash, struct blob_ref *output, struct err *err) {
+    DEFER(turn_end) struct turn turn = {.lane = lane, .queue = queue};
     TRY(turn_await(&turn, err));
 
-    struct job job = job_new(JOB_COMPONENT, input, input_hash);
+    struct job job = job_new(lane->kind, input, input_hash);
     DEFER(blob_delete) struct blob_name litter = job.binding.output_name;
     struct outcome outcome;
-    TRY(run(&job, &outcome, err));
+    TRY(run(lane, &job, &outcome, err));
     REQUIRE(!outcome.failure.code, err, outcome.failure.code, "%s", outcome.failure.message);
-    *artifact = outcome.output;
+    *output = outcome.output;
     litter = (struct blob_name){0};
     return OK;
 }
 
+result compile_component(struct compile_queue *queue, const struct blob_ref *input, const struct digest *input_hash,
+                         struct blob_ref *artifact, struct err *err) {
+    return compile(&component_lane, queue, input, input_hash, artifact, err);
+}
+
+result compile_patterns(struct compile_queue *queue, const struct blob_ref *source, const struct digest *source_hash,
+                        struct blob_ref *image, struct err *err) {
+    return compile(&pattern_lane, queue, source, source_hash, image, err);
+}
+
 uint64_t compile_count(void) {
-    return jobs_sent;
+    return component_lane.jobs_sent;
+}
+
+uint64_t compile_patterns_count(void) {
+    return pattern_lane.jobs_sent;
 }

@@ -1,13 +1,15 @@
-// The serving instance's side of compiling. One job runs at a time, and tenants take turns.
+// The serving instance's side of compiling. Each kind of job has a lane, so that a deploy never delays a search. In a
+// lane one job runs at a time, and tenants take turns.
 #pragma once
 
 #include "base/list.h"
 #include "enclave/store/blob.h"
 
 #define COMPILE_TIME_MAX_S 300
+#define COMPILE_PATTERNS_TIME_MAX_S 20
 #define COMPILE_QUEUE_MAX 16
 
-// One tenant's place in the lane. Zeroed memory is ready to use.
+// One tenant's place in one lane. Zeroed memory is ready to use.
 struct compile_queue {
     struct list_node node;
     struct list jobs;
@@ -18,5 +20,10 @@ struct compile_queue {
 RESULT compile_component(struct compile_queue *queue, const struct blob_ref *input, const struct digest *input_hash,
                          struct blob_ref *artifact, struct err *err);
 
-// How many jobs have been sent.
+// The same for a source of patterns, as search/pattern/build.h describes it.
+RESULT compile_patterns(struct compile_queue *queue, const struct blob_ref *source, const struct digest *source_hash,
+                        struct blob_ref *image, struct err *err);
+
+// How many jobs have been sent, for components and for patterns.
 uint64_t compile_count(void);
+uint64_t compile_patterns_count(void);

@@ -5,6 +5,7 @@
 #include "enclave/edge/edge.h"
 #include "enclave/memory/arena.h"
 #include "enclave/platform/platform.h"
+#include "enclave/search/pattern/build.h"
 
 #include <inttypes.h>
 
@@ -20,14 +21,22 @@ static result read_input(const struct job *job, struct buf *input, struct err *e
     return OK;
 }
 
+static result build_patterns(struct slice source, struct blob_writer *writer, struct err *err) {
+    DEFER(buf_free) struct buf image = buf_with_limit(PATTERN_IMAGE_MAX_BYTES);
+    TRY(pattern_build(source, &image, err));
+    return blob_write(writer, buf_slice(&image), err);
+}
+
 static result compile(const struct job *job, struct blob_ref *output, struct err *err) {
-    REQUIRE(job->binding.kind == JOB_COMPONENT, err, ERR_UNSUPPORTED, "the job is of an unknown kind");
+    bool is_component = job->binding.kind == JOB_COMPONENT;
+    REQUIRE(is_component || job->binding.kind == JOB_PATTERNS, err, ERR_UNSUPPORTED, "the job is of an unknown kind");
     DEFER(buf_free) struct buf input = buf_with_limit(COMPILE_INPUT_MAX_BYTES);
     TRY(read_input(job, &input, err));
     // The writer picks its own key: the host can run one job twice, and two runs must not share nonces.
     DEFER(blob_writer_freep) struct blob_writer *writer = NULL;
     TRY(blob_writer_new(job->binding.output_name, &writer, err));
-    TRY(artifact_build(buf_slice(&input), &job->binding.input_hash, writer, err));
+    TRY(is_component ? artifact_build(buf_slice(&input), &job->binding.input_hash, writer, err)
+                     : build_patterns(buf_slice(&input), writer, err));
     return blob_writer_finish(writer, output, err);
 }
 

@@ -40,6 +40,5 @@ bool search_query_is_literal(const struct search_query *query, struct slice *lit
 struct pattern_cursor {
     struct slice patterns;
     struct slice lines;  // what is left of the current one
-    bool has_lines;
 };
 bool pattern_cursor_next(struct pattern_cursor *cursor, struct slice *pattern);

@@ -40,6 +40,8 @@ struct tenant {
     struct account account;
     struct account inbox;  // a part of `account`, for requests that have not been admitted yet
     struct compile_queue compiles;
+    struct compile_queue pattern_compiles;
+    struct lock compiling_patterns;
     size_t running_calls;
     size_t running_searches;
     size_t running_requests;  // that carry its token
