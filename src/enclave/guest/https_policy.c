@@ -2,11 +2,12 @@
 
 #include "wire/url.h"
 
-// The pins are in the order of enum peer_pin.
 enum {
     FIELD_TEE,
-    FIELD_FIRST_PIN,
-    FIELD_NONCE = FIELD_FIRST_PIN + PIN_COUNT,
+    FIELD_MRENCLAVE,
+    FIELD_MRSIGNER,
+    FIELD_MRTD,
+    FIELD_NONCE,
     FIELD_OIDS,
     FIELD_SERVERS,
 };
@@ -56,9 +57,9 @@ result https_policy_read(struct value value, struct peer_policy *out, struct err
     TRY(value_case(value_field(value, FIELD_NONCE), &has_nonce, NULL, err));
     out->tee = is_tdx ? TEE_TDX : TEE_SGX;
     out->mode = has_nonce ? RATLS_CHALLENGE : RATLS_DETERMINISTIC;
-    for (enum peer_pin pin = 0; pin < PIN_COUNT; pin++) {
-        TRY(read_pin(value_field(value, FIELD_FIRST_PIN + pin), pin, out, err));
-    }
+    TRY(read_pin(value_field(value, FIELD_MRENCLAVE), PIN_MRENCLAVE, out, err));
+    TRY(read_pin(value_field(value, FIELD_MRSIGNER), PIN_MRSIGNER, out, err));
+    TRY(read_pin(value_field(value, FIELD_MRTD), PIN_MRTD, out, err));
     TRY(read_oids(value_field(value, FIELD_OIDS), out, err));
     TRY(read_servers(value_field(value, FIELD_SERVERS), out, err));
     return peer_policy_finish(out, err);
