@@ -43,6 +43,11 @@ static result put_query(struct buf *target, const struct args *args, struct err 
     return OK;
 }
 
+static bool requires_caller(struct json_object *app) {
+    struct json_object *callers = document_member(app, "require_caller");
+    return json_object_is_type(callers, json_type_array) && json_object_array_length(callers);
+}
+
 static void describe_app(struct buf *out, const char *name, struct json_object *app) {
     buf_printf(out, "%s %s\n", document_flag(app, "replaced") ? "Replaced" : "Deployed", name);
     describe_label(out, "Code:");
@@ -52,10 +57,9 @@ static void describe_app(struct buf *out, const char *name, struct json_object *
     describe_list(out, document_member(app, "exports"), "none");
     buf_put_u8(out, '\n');
     describe_access(out, app);
-    struct json_object *callers = document_member(app, "require_caller");
-    if (json_object_is_type(callers, json_type_array) && json_object_array_length(callers)) {
-        describe_label(out, "Only from:");
-        describe_list(out, callers, "");
+    if (requires_caller(app)) {
+        describe_label(out, "But only from:");
+        describe_list(out, document_member(app, "require_caller"), "");
         buf_put_u8(out, '\n');
     }
     describe_label(out, "May connect to:");
@@ -100,7 +104,7 @@ result command_deploy(const struct args *args, struct err *err) {
     TRY(session_ask(&session, args, (struct client_request){.method = "PUT", .wasm_path = path}, &target, err));
     if (!args_text(args, "json")) {
         describe_app(&session.text, name, session.reply);
-        TRY(describe_how_to_call(&session, name, err));
+        TRY(requires_caller(session.reply) ? OK : describe_how_to_call(&session, name, err));
     }
     return session_print(&session, err);
 }
