@@ -89,6 +89,14 @@ class Connection:
         head = http.Head.parse(self._take(end + len(http.HEAD_END)))
         return Reply(head, self._take(head.content_length))
 
+    def read_line(self) -> bytes:
+        while (end := self._input.find(b"\r\n")) < 0:
+            self._need_more()
+        return self._take(end + 2)[:-2]
+
+    def read_bytes(self, count: int) -> bytes:
+        return self._take(count)
+
     def exchange(self, request: bytes) -> Reply:
         return self.send(request).read_reply()
 
