@@ -16,7 +16,9 @@ FRAMES_TYPE = "application/vnd.cloister.frames"
 
 
 def batch(documents: Iterable[tuple[str, bytes]]) -> bytes:
-    return b"".join(struct.pack("<IQ", len(name.encode()), len(data)) + name.encode() + data for name, data in documents)
+    return b"".join(
+        struct.pack("<IQ", len(name.encode()), len(data)) + name.encode() + data for name, data in documents
+    )
 
 
 def frame(kind: str, contents: bytes) -> bytes:

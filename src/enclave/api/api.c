@@ -59,6 +59,7 @@ static const struct route routes[] = {
     {"GET", "/v1/docs/*/documents/**", ACCESS_READER, documents_get},
     {"PUT", "/v1/docs/*/documents/**", ACCESS_WRITER, uploads_put},
     {"DELETE", "/v1/docs/*/documents/**", ACCESS_WRITER, documents_delete},
+    {"POST", "/v1/docs/*/search", ACCESS_READER, searches_post},
 
     {"GET", "/v1/tenants", ACCESS_OPERATOR, tenants_list},
     {"PUT", "/v1/tenants/*", ACCESS_OPERATOR, tenants_put},

@@ -22,7 +22,11 @@
 #define FINDINGS                                                                                                       \
     "record{documents: list<record{document: string, count: u64, lines: list<" LINE ">}>, next: option<string>}"
 
-enum error_case { ERROR_NOT_FOUND, ERROR_DENIED, ERROR_OTHER };
+enum error_case {
+    ERROR_NOT_FOUND,
+    ERROR_DENIED,
+    ERROR_OTHER
+};
 
 struct operation {
     const struct host_call *call;
@@ -179,7 +183,8 @@ static result serve(const struct host_call *call, struct err *err) {
             __VA_ARGS__                                                                                                \
         }                                                                                                              \
     }
-#define METHOD(name, parameters, ...) FUNCTION("[method]collection." name, "borrow<collection>, " parameters, __VA_ARGS__)
+#define METHOD(name, parameters, ...)                                                                                  \
+    FUNCTION("[method]collection." name, "borrow<collection>, " parameters, __VA_ARGS__)
 
 const struct host_interface cloister_docs_collections = {
     "cloister:docs/collections@0.1.0",

@@ -7,8 +7,20 @@
 #define WHAT "what the search has found"
 
 // In the order of the WIT file.
-enum query_field { QUERY_PATTERNS, QUERY_OPTIONS, QUERY_REPORT, QUERY_MAX_COUNT, QUERY_PREFIX, QUERY_AFTER };
-enum query_option { OPTION_FIXED = 1, OPTION_IGNORE_CASE = 2, OPTION_WORDS = 4, OPTION_LINE_NUMBERS = 8 };
+enum query_field {
+    QUERY_PATTERNS,
+    QUERY_OPTIONS,
+    QUERY_REPORT,
+    QUERY_MAX_COUNT,
+    QUERY_PREFIX,
+    QUERY_AFTER
+};
+enum query_option {
+    OPTION_FIXED = 1,
+    OPTION_IGNORE_CASE = 2,
+    OPTION_WORDS = 4,
+    OPTION_LINE_NUMBERS = 8
+};
 static const enum search_mode modes[] = {SEARCH_LINES, SEARCH_COUNT, SEARCH_ANY, SEARCH_OCCURRENCES};
 
 // In the two lists, each of these is followed by its text or name.

@@ -1,6 +1,7 @@
 #include "enclave/guest/world.h"
 
 #include "enclave/guest/caller.h"
+#include "enclave/guest/docs.h"
 #include "enclave/guest/https.h"
 #include "enclave/guest/keyvalue.h"
 #include "enclave/guest/wasi.h"
@@ -31,6 +32,7 @@ static const struct host_interface *const interfaces[] = {
     &wasi_keyvalue_store,
     &wasi_keyvalue_atomics,
     &wasi_keyvalue_batch,
+    &cloister_docs_collections,
 };
 
 const struct host_imports guest_world = {interfaces, COUNT_OF(interfaces)};
