@@ -37,8 +37,10 @@ result authority_parse(struct slice text, struct authority *out, struct err *err
     struct slice port = {0};
     bool has_port = false;
     if (slice_skip_prefix(&text, "[")) {
-        REQUIRE(slice_split(text, ']', &host, &port) && slice_to_text(host, out->host, sizeof out->host) &&
-                    take_address(AF_INET6, out) && (!port.len || (has_port = slice_skip_prefix(&port, ":"))),
+        bool is_closed = slice_split(text, ']', &host, &port);
+        has_port = slice_skip_prefix(&port, ":");
+        REQUIRE(is_closed && slice_to_text(host, out->host, sizeof out->host) && take_address(AF_INET6, out) &&
+                    (has_port || !port.len),
                 err, ERR_MALFORMED, "'[%s' is not a valid IPv6 address in brackets", PRINTABLE(text));
     } else {
         has_port = slice_split(text, ':', &host, &port);

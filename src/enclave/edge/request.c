@@ -126,8 +126,8 @@ const char *abi_status_text(enum abi_status status) {
         [ABI_FAILED] = "the host reported a failure",
         [ABI_NO_SUCH_NAME] = "DNS has no address for the name",
         [ABI_DNS_FAILED] = "the DNS lookup failed",
-        [ABI_PRIVATE_ADDRESS] = "its address is loopback, private or link-local, which the operator has not allowed "
-                                "(--allow-private-egress)",
+        [ABI_PRIVATE_ADDRESS] = ("its address is loopback, private or link-local, which the operator has not allowed "
+                                 "(--allow-private-egress)"),
         [ABI_REFUSED] = "the connection was refused",
         [ABI_UNREACHABLE] = "the address is unreachable",
         [ABI_RESET] = "the connection was reset",
