@@ -9,6 +9,10 @@ folder_library(enclave enclave)
 target_link_libraries(enclave PUBLIC attest wasmtime ${static_ssl} ${static_crypto} ${static_json-c} ${static_seccomp}
   ${static_hs} ${static_stdcxx} ${static_utf8proc} m)
 
+option(CLOISTER_OWN_GCM "Decrypt blobs with our vector code where the CPU allows, and not with OpenSSL alone" ON)
+set_source_files_properties(src/enclave/edge/opener.c PROPERTIES
+  COMPILE_DEFINITIONS CLOISTER_OWN_GCM=$<BOOL:${CLOISTER_OWN_GCM}>)
+
 add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)
 target_link_libraries(cloister-enclave enclave)
 # Gramine brings the C library, and no other.

@@ -8,9 +8,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define DISK_RESERVE_BYTES (16 * MIB)
@@ -97,6 +100,16 @@ static const struct operation operations[] = {
     {.kind = ABI_BLOB_DELETE, .open_flags = NOT_OPENED, .run = blob_delete},
 };
 
+// Most reads find their bytes in the page cache, and going through the pool would cost more than copying them. The
+// kernel refuses both calls here rather than wait for the disk.
+static bool read_at_once(struct request *request) {
+    struct open_how how = {.flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NOATIME | O_NONBLOCK,
+                           .resolve = RESOLVE_CACHED};
+    DEFER(fd_close) int fd = (int)syscall(SYS_openat2, request->folder_fd, request->name, &how, sizeof how);
+    struct iovec slot = {request->slot, request->io.len};
+    return fd >= 0 && preadv2(fd, &slot, 1, (off_t)request->io.offset, RWF_NOWAIT) == (ssize_t)slot.iov_len;
+}
+
 static void run_on_pool(uv_work_t *work) {
     struct request *request = work->data;
     int flags = request->operation->open_flags;
@@ -163,6 +176,10 @@ static bool parse(struct request *request, struct slice payload) {
 static enum abi_status submit(struct request fields, struct slice payload) {
     if (!parse(&fields, payload)) {
         return ABI_FAILED;
+    }
+    if (fields.operation->kind == ABI_BLOB_READ && read_at_once(&fields)) {
+        answer(fields.instance, fields.id, ABI_OK, fields.io.len);
+        return ABI_OK;
     }
     struct request *request = malloc(sizeof *request);
     if (!request) {

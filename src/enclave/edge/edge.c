@@ -2,6 +2,7 @@
 
 #include "abi/channel.h"
 #include "abi/shared_copy.h"
+#include "enclave/edge/slots.h"
 #include "enclave/platform/platform.h"
 
 #include <poll.h>
@@ -68,9 +69,13 @@ result edge_await(struct abi_message *message, struct slice *payload, struct err
     }
 }
 
-void edge_slot_read(uint32_t slot, void *to, size_t len) {
+const volatile uint64_t *edge_slot(uint32_t slot, size_t len) {
     ASSERT(slot < ABI_SLOT_COUNT && len <= ABI_SLOT_BYTES);
-    shared_copy_in(to, region->slots[slot], len);
+    return region->slots[slot];
+}
+
+void edge_slot_read(uint32_t slot, void *to, size_t len) {
+    shared_copy_in(to, edge_slot(slot, len), len);
 }
 
 void edge_slot_write(uint32_t slot, struct slice from) {

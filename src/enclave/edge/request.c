@@ -98,6 +98,10 @@ result request_wait(struct request *request, struct completion *out, struct err 
     return OK;
 }
 
+bool request_is_answered(const struct request *request) {
+    return !tree_holds(&request->node);
+}
+
 result request_on_done(const struct abi_message *message, struct slice payload, struct err *err) {
     if (message->id == FORGOTTEN_ID) {
         return OK;

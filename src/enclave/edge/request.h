@@ -31,6 +31,9 @@ struct completion {
 // Fails only as task_wait does.
 RESULT request_wait(struct request *request, struct completion *out, struct err *err);
 
+// Whether request_wait would return at once.
+bool request_is_answered(const struct request *request);
+
 // Sends a request whose outcome nobody needs.
 void request_send_and_forget(struct abi_message message, struct slice payload);
 

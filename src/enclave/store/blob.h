@@ -7,6 +7,7 @@
 
 #include "abi/messages.h"
 #include "base/tree.h"
+#include "enclave/store/governor.h"
 #include "enclave/trust/crypto.h"
 
 #define BLOB_CHUNK_BYTES (64 * KIB)
@@ -79,11 +80,14 @@ void blob_reader_seek(struct blob_reader *reader, uint64_t offset, uint64_t end)
 // Asks the host for the first chunks now, if there is room to spare, for a reader whose turn comes later.
 void blob_reader_prefetch(struct blob_reader *reader);
 
-// What readers have done. Several may add to the same one, which must outlive them.
+// What readers have done, and what sizes their batches. Several may add to the same one, which must outlive them.
 struct blob_statistics {
-    uint64_t batches;  // requests to the host
-    uint64_t load_ns;  // spent waiting for it
-    uint64_t decrypt_ns;
+    struct governor governor;
+    uint64_t batches;
+    uint64_t chunks;
+    uint64_t load_ns;        // spent waiting for the host
+    uint64_t decrypt_ns;     // an estimate, from the chunks that were timed
+    uint64_t chunk_ns;       // of the last of those
     size_t footprint_bytes;  // of the enclave's memory, held by the readers now
     size_t peak_footprint_bytes;
 };
