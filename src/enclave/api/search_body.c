@@ -5,6 +5,7 @@
 
 // With the options, and a kind for each pattern.
 #define FRAMED_MAX_BYTES (SEARCH_QUERY_MAX_BYTES + CONTROL_MAX_BYTES + 2 * SEARCH_PATTERNS_MAX)
+#define BATCH_MAX_BYTES GIB
 
 void search_body_free(struct search_body *body) {
     control_free(&body->options);
@@ -68,6 +69,9 @@ static result take_option(struct search_body *body, struct slice name, struct js
         *flag = json_object_get_boolean(value);
     } else if (slice_is(name, "max_count")) {
         REQUIRE(control_u64(value, &query->max_count), err, ERR_MALFORMED, "max_count must be a whole number");
+    } else if (slice_is(name, "batch_bytes")) {
+        REQUIRE(control_u64(value, &body->order.batch_bytes) && body->order.batch_bytes <= BATCH_MAX_BYTES, err,
+                ERR_MALFORMED, "batch_bytes must be a whole number up to %zu", BATCH_MAX_BYTES);
     } else if (slice_is(name, "prefix")) {
         REQUIRE(control_text(value, &body->order.prefix), err, ERR_MALFORMED, "prefix must be a string");
     } else if (slice_is(name, "report")) {

@@ -134,6 +134,7 @@ result searching_run(const struct collection *collection, struct tenant *searche
             "the tenant has %d searches running, which is the limit", SEARCHES_MAX);
     struct searching searching = {collection, order, findings, statistics, heap_account()};
     uint64_t start_ns = platform_monotonic_ns();
+    statistics->reading.governor.fixed_chunks = round_up(order->batch_bytes, BLOB_CHUNK_BYTES) / BLOB_CHUNK_BYTES;
     searcher->running_searches++;
     result outcome = search_measured(&searching, searcher, err);
     searcher->running_searches--;

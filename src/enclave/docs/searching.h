@@ -12,6 +12,7 @@ struct search_order {
     // As for document_seek.
     struct slice prefix;
     struct slice after;
+    uint64_t batch_bytes;  // 0 leaves it to the governor
 };
 
 struct found_line {

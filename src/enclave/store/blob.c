@@ -54,6 +54,7 @@ bool blob_ref_take(struct slice *in, struct blob_ref *ref) {
 void flight_free(struct flight *flight) {
     for (size_t i = 0; i < FLIGHT_CHUNKS_MAX; i++) {
         request_freep(&flight->requests[i]);
+        flight->requests[i] = NULL;
     }
 }
 

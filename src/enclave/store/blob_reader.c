@@ -169,7 +169,14 @@ static result read_batch(struct blob_reader *reader, struct err *err) {
     for (size_t i = 0; i < chunks && reader->flight.answered * BLOB_CHUNK_BYTES < reader->end; i++) {
         size_t before = reader->batch.len;
         TRY(read_ahead(reader, chunks, 1, err));
-        TRY(open_chunk(reader, err));
+        result opened = open_chunk(reader, err);
+        // The fault is reported to whoever gets as far as that chunk, which may be in another document.
+        if (i && (opened.code == ERR_HOST || opened.code == ERR_IO)) {
+            flight_free(&reader->flight);
+            reader->flight.sent = --reader->flight.answered;
+            break;
+        }
+        TRY(opened);
         TRY(read_ahead(reader, chunks, 0, err));
         TRY(task_step(crypto_cost_ns(reader->batch.len - before), err));
     }
