@@ -3,7 +3,7 @@ PYTHON := build/deps/venv/bin/python
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 BUILD := cmake --build build --target
 
-.PHONY: all examples test demo bench bench-storage lint format clean
+.PHONY: all examples test demo bench bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -24,10 +24,14 @@ demo: examples
 
 bench: examples
 	@$(PYTHON) -m bench.latency $(BENCH_ARGS)
-	@$(PYTHON) -m bench.storage $(filter --write-docs,$(BENCH_ARGS))
 
 bench-storage: examples
 	@$(PYTHON) -m bench.storage $(BENCH_ARGS)
+
+bench-search: examples
+	@scripts/deps tests
+	@$(BUILD) byte-loop epc-pager epc-hook
+	@$(PYTHON) -m bench.search $(BENCH_ARGS)
 
 lint: examples
 	@scripts/deps tests lint

@@ -42,7 +42,8 @@ int main(int count, char **arguments) {
         return 2;
     }
     EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
-    int status = !cipher || !EVP_DecryptInit_ex(cipher, EVP_aes_256_ctr(), NULL, zeros, zeros) || search(file, cipher, arguments[2]);
+    int status = !cipher || !EVP_DecryptInit_ex(cipher, EVP_aes_256_ctr(), NULL, zeros, zeros) ||
+                 search(file, cipher, arguments[2]);
     EVP_CIPHER_CTX_free(cipher);
     return fclose(file) || status;
 }

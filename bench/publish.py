@@ -1,13 +1,12 @@
 """Writes a run's figures and plot into docs/performance.md, and a summary into the README."""
 
-import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from bench.pages import hardware, replace_figures
 from bench.report import Result, table
 from harness import paths
 from harness.units import MIB
@@ -15,7 +14,6 @@ from harness.units import MIB
 PAGE = paths.ROOT / "docs/performance.md"
 README = paths.ROOT / "README.md"
 PLOT = PAGE.with_name("latency.svg")
-BEGIN, END = "<!-- figures: written by bench.latency --write-docs -->", "<!-- end of figures -->"
 SUMMARY_HEAD = """\
 | Budget | Idle median | Worst added median | Worst added p99 | Failed calls | Peak memory |
 |---|---|---|---|---|---|"""
@@ -42,11 +40,6 @@ def _plot(run: Run) -> Figure:
     return figure
 
 
-def _hardware() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{os.cpu_count()} cores of {model[1] if model else 'an unknown processor'}"
-
-
 def _summary(budget: int, results: Sequence[Result]) -> str:
     idle, *loaded = results
     failures = sum(result.measured.samples.failures for result in results)
@@ -57,24 +50,23 @@ def _summary(budget: int, results: Sequence[Result]) -> str:
     )
 
 
-def _replace_figures(page: Path, *parts: str) -> None:
-    before, _, rest = page.read_text().partition(BEGIN)
-    page.write_text("\n\n".join([before + BEGIN, *parts, END + rest.partition(END)[2]]))
+def save_plot(figure: Figure, file: Path) -> None:
+    # Text stays text, and ids are fixed, so that the file is small and changes only with the figures.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cloister"}):
+        figure.savefig(file, metadata={"Date": None, "Creator": None})
 
 
 def publish(run: Run, platform: str, seconds: float) -> None:
-    # Text stays text, and ids are fixed, so that the file is small and changes only with the figures.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cloister"}):
-        _plot(run).savefig(PLOT, metadata={"Date": None, "Creator": None})
-    setting = f"on the `{platform}` platform, on {_hardware()}"
-    _replace_figures(
+    save_plot(_plot(run), PLOT)
+    setting = f"on the `{platform}` platform, on {hardware()}"
+    replace_figures(
         PAGE,
         f"Measured {setting}, for {seconds:g} s a row.",
         f"![Delay added to hello by each neighbour]({PLOT.name})",
         *(f"### `--memory {budget}M`\n\n{table(results)}" for budget, results in run.items()),
     )
     neighbours = len(next(iter(run.values()))) - 1
-    _replace_figures(
+    replace_figures(
         README,
         f"A small call every 20 ms over TLS, beside each of [{neighbours} busy or hostile neighbours]"
         f"({PAGE.relative_to(paths.ROOT)}) in turn,\n{setting}:",

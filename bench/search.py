@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import search_goals
+from bench.pages import hardware, replace_figures
 from bench.search_goals import ROUNDS, Verdict
 from bench.search_stage import EPC_BYTES, Run, make_block, searcher
 from harness import epc, paths
@@ -102,7 +103,7 @@ def tables(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> str:
 def publish(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> None:
     from matplotlib.figure import Figure
 
-    from bench.publish import hardware, replace_figures, save_plot
+    from bench.publish import save_plot
 
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()

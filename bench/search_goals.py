@@ -33,7 +33,9 @@ class Verdict:
 
 def at_least(measure: str, goal: float, ratios: list[float], note: str) -> Verdict:
     ratio = statistics.median(ratios)
-    return Verdict(measure, f"{goal:.3g}", f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f}); {note}", ratio >= goal)
+    return Verdict(
+        measure, f"{goal:.3g}", f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f}); {note}", ratio >= goal
+    )
 
 
 def _write_encrypted(file: Path, block: bytes, size: int) -> None:
@@ -60,7 +62,12 @@ def against_peers(searcher: Searcher, name: str, block: bytes, size: int, folder
     _write_encrypted(file, block, size)
     pattern_file.write_text("\n".join(literals) + "\n")
     for measure, goal, patterns, command in [
-        ("Literal, against 5 MB batches with a byte loop", 15, [NEEDLE], f"{paths.BUILD}/bench/byte-loop {file} {NEEDLE}"),
+        (
+            "Literal, against 5 MB batches with a byte loop",
+            15,
+            [NEEDLE],
+            f"{paths.BUILD}/bench/byte-loop {file} {NEEDLE}",
+        ),
         ("Literal, against `openssl enc -d` into `rg -c`", 3, [NEEDLE], f"{OPENSSL} {file} | rg -c -F {NEEDLE}"),
         ("1,000 literals, against the same", 3.5, literals, f"{OPENSSL} {file} | rg -c -F -f {pattern_file}"),
     ]:
@@ -78,7 +85,9 @@ def in_budget(searcher: Searcher, middling: str, largest: str) -> Verdict:
     growth = statistics.median(small.bytes_per_s / large.bytes_per_s for small, large in rounds)
     small, large = (run.statistics["bytes"] / 1e9 for run in rounds[0])
     measured = f"{peak.bytes / MIB:.1f} MiB resident; {growth:.2f} of the time per byte of {small:.2f} GB"
-    return Verdict(f"{large:.2f} GB at `--memory 40M`", "in budget; linear", measured, peak.bytes <= BUDGET_BYTES and growth < 1.2)
+    return Verdict(
+        f"{large:.2f} GB at `--memory 40M`", "in budget; linear", measured, peak.bytes <= BUDGET_BYTES and growth < 1.2
+    )
 
 
 def small_documents(searcher: Searcher, prefix: str, one_file: str) -> Verdict:

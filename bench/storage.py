@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.pages import replace_figures
 from bench.probe import Probe, Samples
 from bench.stage import AMPLE_FUEL
 from bench.storage_sqlite import PlainSqlite
@@ -24,7 +25,6 @@ BUDGET_MIB = 40
 GOAL_RATIO = 0.5
 FILL_KEYS_PER_CALL = 25_600
 PAGE = paths.ROOT / "docs/storage.md"
-BEGIN, END = "<!-- figures: written by bench.storage --write-docs -->", "<!-- end of figures -->"
 COLUMNS = ["Keys", "Load", "Cloister", "SQLite", "Ratio", "Goal", "SQLite, batched", "`hello` median / p99", "Memory"]
 
 
@@ -112,8 +112,7 @@ def _publish(rows: Sequence[Row], platform: str, seconds: float) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     hardware = f"{os.cpu_count()} cores of {model[1] if model else 'an unknown processor'}"
     caption = f"Measured on the `{platform}` platform, on {hardware}, for {seconds:g} s a figure."
-    before, _, rest = PAGE.read_text().partition(BEGIN)
-    PAGE.write_text("\n\n".join([before + BEGIN, caption, table(rows), END + rest.partition(END)[2]]))
+    replace_figures(PAGE, caption, table(rows))
 
 
 def main() -> int:

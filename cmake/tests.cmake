@@ -18,3 +18,8 @@ file(GLOB program_lists CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/tests/*/programs.c
 foreach(list ${program_lists})
   include(${list})
 endforeach()
+
+# A peer in the search benchmark.
+add_executable(byte-loop EXCLUDE_FROM_ALL bench/byte_loop.c)
+set_target_properties(byte-loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+target_link_libraries(byte-loop own_code PkgConfig::openssl)

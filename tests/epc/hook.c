@@ -57,7 +57,8 @@ static void *map_arena(size_t len, int protection) {
 
 // The arena is the one mapping that asks for no swap to be reserved.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-__attribute__((visibility("default"))) void *mmap(void *address, size_t len, int protection, int flags, int fd, off_t offset) {
+__attribute__((visibility("default"))) void *mmap(void *address, size_t len, int protection, int flags, int fd,
+                                                  off_t offset) {
     bool is_arena = flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
     return is_arena ? map_arena(len, protection) : map(address, len, protection, flags, fd, offset);
 }
