@@ -4,14 +4,16 @@ import json
 import re
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from helpers import assert_refused
 
 from harness import components, paths, processes
+from harness.rings import Message
 from harness.server import run_cli
-from harness.units import MIB
+from harness.units import KIB, MIB
 
 TRAPS = [
     ("recurse", 0, "stack overflow"),
@@ -73,6 +75,24 @@ def test_tenants_are_locked_when_the_profile_changes(start_server):
     first.stop()
     second = start_server(sgx_profile="sgx1", data=first.data)
     assert "locked" in second.manage("GET", "/v1/apps", tenant=tenant).error
+
+
+FALSE_QUOTES = {
+    "of another report": lambda _, asked: replace(asked, payload=asked.payload[:320] + bytes(112)),
+    "not a quote": lambda link, asked: link.enclave.send(Message("DONE", asked.id, payload=b"text")),
+    "too long": lambda link, asked: link.enclave.send(Message("DONE", asked.id, payload=bytes(17 * KIB))),
+}
+
+
+def test_the_enclave_hands_out_no_quote_but_that_of_its_report(relayed, attesting):
+    server, relay = relayed()
+    client = attesting(server)
+    for hook in FALSE_QUOTES.values():
+        relay.hooks["QUOTE"] = hook
+        client.ask("challenge")
+        assert_refused(client.read_reply(), 503, "no quote")
+    relay.hooks.clear()
+    assert client.attest("challenge")
 
 
 @pytest.mark.skipif(Path("/dev/sgx_enclave").exists(), reason="this machine has SGX")

@@ -182,8 +182,8 @@ def deploy_and_stop_the_compiler(server):
     while deploying.is_pending():
         for child in processes.children(server.process.pid)[1:]:
             with contextlib.suppress(ProcessLookupError, FileNotFoundError):
-                # Until a child runs the enclave's image, it shares the host's memory and the host waits for it.
-                if Path(f"/proc/{child}/exe").readlink().name == paths.ENCLAVE.name:
+                # Until a child runs another program, it shares the host's memory and the host waits for it.
+                if Path(f"/proc/{child}/exe").readlink().name != paths.CLOISTER.name:
                     handle = os.pidfd_open(child)
                     signal.pidfd_send_signal(handle, signal.SIGSTOP)
                     return handle, deploying
