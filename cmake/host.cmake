@@ -9,8 +9,16 @@ set_source_files_properties(src/host/gramine_manifest.S PROPERTIES
   COMPILE_DEFINITIONS MANIFEST_TEMPLATE="${manifest_template}" OBJECT_DEPENDS ${manifest_template})
 
 folder_library(client client)
-set_target_properties(client PROPERTIES OUTPUT_NAME cloister)
+target_include_directories(client PUBLIC ${CMAKE_SOURCE_DIR}/include)
 target_link_libraries(client PUBLIC local)
+
+# libcloister.so, which shows only what include/cloister.h declares.
+file(GLOB library_sources CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/src/library/*.c)
+add_library(library SHARED ${library_sources})
+set_target_properties(library PROPERTIES OUTPUT_NAME cloister SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY lib)
+target_include_directories(library INTERFACE ${CMAKE_SOURCE_DIR}/include)
+target_link_libraries(library PRIVATE client)
+target_link_options(library PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,defs)
 
 folder_library(cli cli)
 target_link_libraries(cli PUBLIC host client)

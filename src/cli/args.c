@@ -47,14 +47,19 @@ static const struct option *find_option(const struct command *command, struct sl
     return option;
 }
 
-static bool takes_value(const struct command *commands, struct slice name) {
+static const struct option *find_anywhere(const struct command *commands, struct slice name) {
     for (const struct command *command = commands; command->name; command++) {
         const struct option *option = find_option(command, name);
         if (option) {
-            return option->kind != OPTION_FLAG;
+            return option;
         }
     }
-    return false;
+    return NULL;
+}
+
+static bool takes_value(const struct command *commands, struct slice name) {
+    const struct option *option = find_anywhere(commands, name);
+    return option && option->kind != OPTION_FLAG;
 }
 
 // Neither `-`, for standard input, nor a negative number is an option.
@@ -75,6 +80,46 @@ static size_t split_option(const struct command *commands, const char *const *wo
     return 2;
 }
 
+static const struct option *find_letter(const struct command *commands, char letter) {
+    for (const struct command *command = commands; command->name; command++) {
+        for (size_t i = 0; command_option(command, i); i++) {
+            if (command_option(command, i)->letter == letter) {
+                return command_option(command, i);
+            }
+        }
+    }
+    return NULL;
+}
+
+// One dash before a whole name, as in -fuel, still means that name.
+static bool is_letters(const struct command *commands, const char *word) {
+    return find_letter(commands, word[1]) && !find_anywhere(commands, slice_new(word + 1, strcspn(word + 1, "=")));
+}
+
+static result add_typed(struct line *line, struct typed_option option, struct err *err) {
+    REQUIRE(line->option_count < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);
+    line->options[line->option_count++] = option;
+    return OK;
+}
+
+// A letter that takes a value takes the rest of the word, or else the next word, whatever that looks like.
+static result split_letters(const struct command *commands, const char *const *words, struct line *line, size_t *used,
+                            struct err *err) {
+    *used = 1;
+    for (const char *letter = words[0] + 1; *letter; letter++) {
+        const struct option *option = find_letter(commands, *letter);
+        REQUIRE(option, err, ERR_MALFORMED, "there is no option -%s, as in %s", PRINTABLE(slice_new(letter, 1)),
+                PRINTABLE(slice_from_text(words[0])));
+        if (option->kind != OPTION_FLAG) {
+            *used += !letter[1] && words[1];
+            return add_typed(
+                line, (struct typed_option){slice_from_text(option->name), letter[1] ? letter + 1 : words[1]}, err);
+        }
+        TRY(add_typed(line, (struct typed_option){slice_from_text(option->name)}, err));
+    }
+    return OK;
+}
+
 static result split_line(const struct command *commands, const char *const *words, struct line *line, struct args *args,
                          struct err *err) {
     for (bool has_options = true; *words; words++) {
@@ -88,9 +133,14 @@ static result split_line(const struct command *commands, const char *const *word
             args->wants_help = true;
         } else if (strcmp(*words, "--version") == 0) {
             args->wants_version = true;
+        } else if (is_letters(commands, *words)) {
+            size_t used = 0;
+            TRY(split_letters(commands, words, line, &used, err));
+            words += used - 1;
         } else {
-            REQUIRE(line->option_count < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);
-            words += split_option(commands, words, &line->options[line->option_count++]) - 1;
+            struct typed_option option;
+            words += split_option(commands, words, &option) - 1;
+            TRY(add_typed(line, option, err));
         }
     }
     return OK;
@@ -127,8 +177,12 @@ static result take_operands(const char *const *words, struct args *args, struct 
     for (struct slice wanted = slice_from_text(args->command->operands); wanted.len;) {
         struct slice name = slice_take_field(&wanted, ' ');
         REQUIRE(*words || slice_skip_prefix(&name, "["), err, ERR_MALFORMED, "%s is missing", PRINTABLE(name));
-        ASSERT(count < ARGS_MAX_OPERANDS);
         args->operands[count++] = *words ? *words++ : NULL;
+        for (bool repeats = slice_skip_suffix(&name, "...]"); repeats && *words; words++) {
+            REQUIRE(count < ARGS_MAX_OPERANDS, err, ERR_LIMIT, "more than %d arguments; use a folder or a prefix",
+                    ARGS_MAX_OPERANDS);
+            args->operands[count++] = *words;
+        }
     }
     REQUIRE(!*words, err, ERR_MALFORMED, "unexpected argument '%s'; put quotes around a value that has spaces",
             PRINTABLE(slice_from_text(*words)));
@@ -156,7 +210,8 @@ static result give(struct args *args, const struct option *option, const char *v
     if (option->kind == OPTION_FLAG) {
         REQUIRE(!value, err, ERR_MALFORMED, "--%s takes no value", option->name);
     } else {
-        REQUIRE(value && *value, err, ERR_MALFORMED, "--%s needs a value: %s", option->name, option->placeholder);
+        REQUIRE(value && (*value || option->may_be_empty), err, ERR_MALFORMED, "--%s needs a value: %s", option->name,
+                option->placeholder);
     }
     struct given_option given = {.option = option, .text = value ? value : ""};
     if (option->kind == OPTION_NUMBER) {
@@ -172,6 +227,7 @@ static result give(struct args *args, const struct option *option, const char *v
 }
 
 static result refuse_option(const struct command *command, struct slice name, struct err *err) {
+    REQUIRE(name.len != 1, err, ERR_MALFORMED, "%s has no option -%s", command_name(command).text, PRINTABLE(name));
     struct suggestion suggestion = {.typed = name};
     suggestion_offer(&suggestion, "help");
     for (size_t i = 0; command_option(command, i); i++) {

@@ -1,11 +1,12 @@
 // The command line, checked against the table of commands. No I/O.
-// Options go anywhere, as --name VALUE or --name=VALUE. After `--` everything is an operand.
+// Options go anywhere, as --name VALUE or --name=VALUE. Those with a letter also go as in grep: -in, -m5, -e VALUE.
+// After `--` everything is an operand.
 #pragma once
 
 #include "cli/units.h"
 
 #define ARGS_MAX_OPTIONS 256
-#define ARGS_MAX_OPERANDS 3
+#define ARGS_MAX_OPERANDS 32768
 
 enum option_kind {
     OPTION_FLAG,
@@ -20,6 +21,8 @@ struct option {
     const char *placeholder;
     const char *help;
     enum option_kind kind;
+    char letter;  // it means the same option in all commands
+    bool may_be_empty;
     enum quantity quantity;
     uint64_t min;
     uint64_t max;          // zero for no limit
@@ -34,11 +37,12 @@ struct args;
 struct command {
     const char *group;  // "tenant" for `tenant add`
     const char *name;
-    const char *operands;  // such as "APP FUNCTION [JSON]", which also says how many there may be
+    const char *operands;  // such as "APP [JSON]" or "[FILE...]", which also says how many there may be
     const char *summary;
     const char *example;
     // Both lists end with a row of zeros, and either may be NULL.
     const struct option *options[2];
+    bool exits_as_grep;  // with 2 for any failure
     result (*run)(const struct args *args, struct err *err);
 };
 
@@ -53,7 +57,7 @@ struct args {
     const char *group;              // set as soon as it is recognised
     bool wants_help;
     bool wants_version;
-    const char *operands[ARGS_MAX_OPERANDS];  // NULL where left out
+    const char *operands[ARGS_MAX_OPERANDS + 1];  // NULL where left out
     // In the order given, then the fallbacks. Only lists are here twice: otherwise the last value counts.
     struct given_option given[ARGS_MAX_OPTIONS];
     size_t given_count;

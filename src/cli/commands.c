@@ -2,11 +2,11 @@
 
 #include "abi/region.h"
 #include "abi/sgx.h"
+#include "cli/docs/commands.h"
+#include "client/destination.h"
 #include "host/address.h"
 #include "host/platform.h"
 #include "wire/url.h"
-
-#include <stdlib.h>
 
 #define DAY_MS ((uint64_t)24 * 60 * 60 * 1000)
 
@@ -234,6 +234,70 @@ const struct command cli_commands[] = {
      .example = "cloister token revoke shop 5f0c2b7a91d3e846",
      .options = {client_options},
      .run = command_token_revoke},
+    {.group = "docs",
+     .name = "create",
+     .operands = "COLLECTION",
+     .summary = "Create a collection of documents",
+     .example = "cloister docs create notes",
+     .options = {client_options},
+     .run = command_docs_create},
+    {.group = "docs",
+     .name = "put",
+     .operands = "COLLECTION [FILE...]",
+     .summary = "Store files, folders or standard input",
+     .example = "cloister docs put notes reports/ minutes.txt",
+     .options = {docs_put_options, client_options},
+     .run = command_docs_put},
+    {.group = "docs",
+     .name = "ls",
+     .operands = "[COLLECTION]",
+     .summary = "List your collections, or a collection's documents",
+     .example = "cloister docs ls notes --prefix reports/",
+     .options = {docs_ls_options, client_options},
+     .run = command_docs_ls},
+    {.group = "docs",
+     .name = "get",
+     .operands = "COLLECTION [NAME...]",
+     .summary = "Print documents, or save them",
+     .example = "cloister docs get notes --prefix reports/ --folder restored",
+     .options = {docs_get_options, client_options},
+     .run = command_docs_get},
+    {.group = "docs",
+     .name = "rm",
+     .operands = "COLLECTION [NAME...]",
+     .summary = "Remove documents, or the whole collection",
+     .example = "cloister docs rm notes minutes.txt",
+     .options = {docs_rm_options, client_options},
+     .run = command_docs_rm},
+    {.group = "docs",
+     .name = "search",
+     .operands = "COLLECTION [PATTERN]",
+     .summary = "Search a collection, as grep does",
+     .example = "cloister docs search -in notes 'invoice [0-9]+'",
+     .options = {docs_search_options, client_options},
+     .exits_as_grep = true,
+     .run = command_docs_search},
+    {.group = "docs",
+     .name = "grant",
+     .operands = "COLLECTION APP",
+     .summary = "Let an app use a collection",
+     .example = "cloister docs grant notes indexer --write",
+     .options = {docs_grant_options, client_options},
+     .run = command_docs_grant},
+    {.group = "docs",
+     .name = "revoke",
+     .operands = "COLLECTION [APP]",
+     .summary = "End an app's grant, or revoke a token",
+     .example = "cloister docs revoke notes indexer",
+     .options = {docs_revoke_options, client_options},
+     .run = command_docs_revoke},
+    {.group = "docs",
+     .name = "token",
+     .operands = "COLLECTION [LABEL]",
+     .summary = "Print a new token for one collection",
+     .example = "cloister docs token notes auditor > auditor.token",
+     .options = {docs_token_options, client_options},
+     .run = command_docs_token},
     {.name = "verify",
      .operands = "[URL]",
      .summary = "Check what a server, or one of its apps, runs",
@@ -305,6 +369,5 @@ const struct command cli_commands[] = {
 };
 
 const char *cli_data_folder(const struct args *args) {
-    const char *folder = args_text(args, "data") ? args_text(args, "data") : getenv(DATA_VARIABLE);
-    return folder && *folder ? folder : DATA_DEFAULT_FOLDER;
+    return destination_folder(args_text(args, "data"));
 }

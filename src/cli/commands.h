@@ -3,9 +3,6 @@
 
 #include "cli/args.h"
 
-#define DATA_VARIABLE "CLOISTER_DATA"
-#define DATA_DEFAULT_FOLDER "cloister-data"
-
 // Ends with a row of zeros.
 extern const struct command cli_commands[];
 

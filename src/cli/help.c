@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define FIRST_COLUMN_BYTES 32
+#define FIRST_COLUMN_BYTES 36
 
 static void put_row_start(struct buf *out, const char *prefix, const char *name, const char *rest) {
     size_t start = out->len;
@@ -35,7 +35,8 @@ void help_put_command(struct buf *out, const struct command *command) {
     buf_put_text(out, "\nOptions:\n");
     const struct option *option = NULL;
     for (size_t i = 0; (option = command_option(command, i)); i++) {
-        put_row_start(out, "--", option->name, option->placeholder);
+        char dashes[] = {'-', option->letter, ',', ' ', '-', '-', '\0'};
+        put_row_start(out, option->letter ? dashes : "--", option->name, option->placeholder);
         buf_put_text(out, option->help);
         if (option->fallback) {
             buf_printf(out, " (default %s)", option->fallback);

@@ -16,6 +16,7 @@ enum exit_status {
     EXIT_NOT_FOUND,
     EXIT_BUSY,
     EXIT_LOCKED,
+    EXIT_GREP_TROUBLE = 2,
 };
 
 static enum exit_status exit_status_for(enum err_code code) {
@@ -105,8 +106,11 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     if (failed(dispatch(&args, &err))) {
+        if (!*err.message) {
+            return EXIT_FAILED;
+        }
         report_failure(&args, &err);
-        return (int)exit_status_for(err.code);
+        return args.command && args.command->exits_as_grep ? EXIT_GREP_TROUBLE : (int)exit_status_for(err.code);
     }
     return EXIT_DONE;
 }

@@ -10,23 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static result find_token_file(const struct destination *destination, struct path *out, struct err *err) {
-    if (*destination->profile.token_file.text) {
-        *out = destination->profile.token_file;
-        return OK;
-    }
-    REQUIRE(destination->folder, err, ERR_UNAUTHENTICATED,
-            "this needs a token; name your tenant's secret, or the server's " DATA_TOKEN_FILE ", with --token-file");
-    return path_join(out, destination->folder, DATA_TOKEN_FILE, err);
-}
-
 static result read_token(const struct destination *destination, enum session_access access, struct token *token,
                          struct err *err) {
     if (access == SESSION_PUBLIC && !*destination->profile.token_file.text) {
         return OK;
     }
     struct path path;
-    TRY(find_token_file(destination, &path, err));
+    TRY(destination_token_file(destination, &path, err));
     return credentials_read_token(path.text, token, err);
 }
 
@@ -98,6 +88,13 @@ result session_open(struct session *session, const struct args *args, enum sessi
     return OK;
 }
 
+result session_reconnect(struct session *session, struct err *err) {
+    client_close(TAKE(session->client));
+    DEFER(token_wipe) struct token token = {0};
+    TRY(read_token(&session->destination, SESSION_MANAGES, &token, err));
+    return destination_open(&session->destination, session->app, token.text, &session->client, err);
+}
+
 void session_close(struct session *session) {
     client_closep(&session->client);
     destination_free(&session->destination);
@@ -112,11 +109,20 @@ result session_ask(struct session *session, const struct args *args, struct clie
     TRY(session_open(session, args, SESSION_MANAGES, err));
     request.target = buf_slice(target);
     struct slice reply = {0};
-    result outcome = client_request(session->client, &request, &reply, err);
+    TRY(session_check(session, client_request(session->client, &request, &reply, err), err));
+    return session_keep_reply(session, reply, err);
+}
+
+result session_check(struct session *session, result outcome, struct err *err) {
     TRY(check_version(session, err));
     REQUIRE(outcome.code != ERR_UNAUTHENTICATED, err, ERR_UNAUTHENTICATED,
             "%s; check --token-file, and that the operator has added your tenant", err->message);
-    TRY(outcome);
+    return outcome;
+}
+
+result session_keep_reply(struct session *session, struct slice reply, struct err *err) {
+    json_object_put(TAKE(session->reply));
+    buf_clear(&session->json);
     TRY(document_parse(reply, &session->reply, err));
     buf_put(&session->json, slice_trim(reply));
     buf_put_u8(&session->json, '\n');
@@ -155,7 +161,7 @@ void session_put_server_options(const struct session *session, struct buf *out) 
 
 result session_put_token_option(const struct session *session, struct buf *out, struct err *err) {
     struct path path;
-    TRY(find_token_file(&session->destination, &path, err));
+    TRY(destination_token_file(&session->destination, &path, err));
     buf_put_text(out, " --token-file ");
     output_put_shell_word(out, slice_from_text(path.text));
     return OK;

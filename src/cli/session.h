@@ -25,12 +25,17 @@ struct session {
 };
 
 RESULT session_open(struct session *session, const struct args *args, enum session_access access, struct err *err);
+// For a session that manages, once its server has hung up.
+RESULT session_reconnect(struct session *session, struct err *err);
 void session_close(struct session *session);
 
 // Opens a session that manages, and makes its one request, to `target` as built by session_target. It warns if the
 // tenant's state is older than when it was last seen.
 RESULT session_ask(struct session *session, const struct args *args, struct client_request request,
                    const struct buf *target, struct err *err);
+// The last two steps of session_ask, for other requests: gives back the outcome, and fills in `reply` and `json`.
+RESULT session_check(struct session *session, result outcome, struct err *err);
+RESULT session_keep_reply(struct session *session, struct slice reply, struct err *err);
 RESULT session_print(struct session *session, struct err *err);
 
 // `before`, the name percent-encoded, and `after`.

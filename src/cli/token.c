@@ -4,8 +4,6 @@
 #include "cli/table.h"
 #include "wire/json_write.h"
 
-#include <time.h>
-
 #define BODY_MAX_BYTES MIB
 
 result command_token_issue(const struct args *args, struct err *err) {
@@ -28,14 +26,6 @@ result command_token_issue(const struct args *args, struct err *err) {
             : "It counts for nothing until the app is deployed with --private.");
 }
 
-static void add_time(struct table *table, uint64_t seconds) {
-    char text[sizeof "2000-01-01 00:00 UTC"];
-    struct tm parts;
-    bool is_known =
-        gmtime_r(&(time_t){(time_t)seconds}, &parts) && strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &parts);
-    table_add(table, is_known ? text : "?");
-}
-
 result command_token_ls(const struct args *args, struct err *err) {
     DEFER(buf_free) struct buf target = session_target("/v1/apps/", args->operands[0], "/tokens");
     DEFER(session_close) struct session session = {0};
@@ -45,7 +35,7 @@ result command_token_ls(const struct args *args, struct err *err) {
     for (size_t i = 0; i < document_count(tokens); i++) {
         struct json_object *token = document_item(tokens, i);
         table_add(&table, document_text(token, "id"));
-        add_time(&table, document_number(token, "issued_at"));
+        table_add(&table, time_format(document_number(token, "issued_at")).text);
         table_add(&table, document_text(token, "label"));
         table_end_row(&table);
     }

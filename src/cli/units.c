@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 #define MAX_DIGITS 20
 
@@ -161,4 +162,12 @@ struct quantity_text quantity_format(enum quantity quantity, uint64_t value) {
         (void)snprintf(out.text, sizeof out.text, "%" PRIu64 "%s", value / unit->factor, unit->shown);
     }
     return out;
+}
+
+struct quantity_text time_format(uint64_t seconds) {
+    struct quantity_text out;
+    struct tm parts;
+    bool is_known = gmtime_r(&(time_t){(time_t)seconds}, &parts) &&
+                    strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M UTC", &parts);
+    return is_known ? out : (struct quantity_text){"?"};
 }

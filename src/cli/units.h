@@ -17,3 +17,5 @@ struct quantity_text {
 RESULT quantity_parse(enum quantity quantity, const char *text, uint64_t *out, struct err *err);
 // In the largest unit that fits, with at most one decimal. Counts are exact.
 struct quantity_text quantity_format(enum quantity quantity, uint64_t value);
+// Seconds since 1970, to the minute, in UTC.
+struct quantity_text time_format(uint64_t seconds);

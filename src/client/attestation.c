@@ -107,7 +107,8 @@ static result connect_and_prove(const struct client_options *options, struct cli
     struct authority server;
     TRY(client_parse_url(options->url, &server, err));
     ASSERT(!trust->is_local || *trust->ca.text);
-    struct transport_options tls = {.sni = sni_for(options->app), .ca_path = path_or_null(&trust->ca)};
+    struct transport_options tls = {
+        .sni = sni_for(options->app), .ca_path = path_or_null(&trust->ca), .cancel = options->cancel};
     tls.checks_certificate = tls.ca_path != NULL;
     TRY(client_connect(&server, &tls, client, err));
     result proved = prove(*client, tls.sni, trust, out, err);

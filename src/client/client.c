@@ -7,15 +7,10 @@
 #include "wire/http_parser.h"
 #include "wire/json_scan.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#define UPLOAD_STEP_BYTES (64 * KIB)
 
 struct client {
     struct authority server;
@@ -26,7 +21,10 @@ struct client {
     struct buf reply;
     int reply_timeout_ms;
     bool may_continue;  // the server has said 100 Continue
-    bool has_reply;
+    bool is_sent;       // all of the request went out before the reply came
+    bool wants_stream;  // the body of a successful reply is for client_read
+    bool is_streaming;  // and its head has come
+    bool has_reply;     // to its end
 };
 
 static const struct {
@@ -80,9 +78,23 @@ SSL *client_tls(const struct client *client) {
     return transport_tls(client->transport);
 }
 
+static bool is_answered(const struct client *client) {
+    return client->has_reply || client->is_streaming;
+}
+
+bool client_has_reply(const struct client *client) {
+    return client->has_reply;
+}
+
+bool client_is_reusable(struct client *client) {
+    struct err unused;
+    return client->is_sent && client->has_reply && client->parser.head.keeps_alive && !client->unparsed.len &&
+           !failed(transport_receive(client->transport, 0, &client->unparsed, &unused)) && !client->unparsed.len;
+}
+
 struct slice client_header(const struct client *client, const char *name) {
     struct slice value;
-    return client->has_reply && http_head_find(&client->parser.head, name, &value) ? value : SLICE("");
+    return is_answered(client) && http_head_find(&client->parser.head, name, &value) ? value : SLICE("");
 }
 
 void client_close(struct client *client) {
@@ -99,7 +111,9 @@ static result parse_input(struct client *client, struct err *err) {
     struct http_event event = {0};
     do {
         TRY_CTX(http_parser_feed(&client->parser, &client->unparsed, &event, err), err, "the server's reply");
-        if (event.kind == HTTP_GOT_BODY) {
+        if (event.kind == HTTP_GOT_HEAD) {
+            client->is_streaming = client->wants_stream && client->parser.head.status / 100 == 2;
+        } else if (event.kind == HTTP_GOT_BODY) {
             buf_put(&client->reply, event.body);
             TRY(buf_finish(&client->reply, "the server's reply", err));
         } else if (event.kind == HTTP_GOT_END && client->parser.head.status < 200) {
@@ -108,13 +122,13 @@ static result parse_input(struct client *client, struct err *err) {
         } else if (event.kind == HTTP_GOT_END) {
             client->has_reply = true;
         }
-    } while (event.kind != HTTP_NEED_INPUT && !client->has_reply);
+    } while (event.kind != HTTP_NEED_INPUT && !is_answered(client));
     return OK;
 }
 
-// Reads until there is a whole reply, `*until` is set, or the server has been silent for `timeout_ms`.
+// Reads until there is an answer, `*until` is set, or the server has been silent for `timeout_ms`.
 static result read_reply(struct client *client, int timeout_ms, const bool *until, struct err *err) {
-    while (!client->has_reply && !*until) {
+    while (!is_answered(client) && !*until) {
         if (!client->unparsed.len) {
             TRY_CTX(transport_receive(client->transport, timeout_ms, &client->unparsed, err), err,
                     "no reply, so the outcome is unknown");
@@ -129,20 +143,32 @@ static result read_reply(struct client *client, int timeout_ms, const bool *unti
 
 // A server that refuses a request may stop reading it. Then its reply says more than our failed write.
 static result send_unless_refused(struct client *client, struct slice bytes, struct err *err) {
-    while (bytes.len && !client->has_reply) {
-        result sent = transport_send(client->transport, slice_take_up_to(&bytes, UPLOAD_STEP_BYTES), err);
+    while (bytes.len && !is_answered(client)) {
+        result sent = transport_send(client->transport, slice_take_up_to(&bytes, SOURCE_STEP_BYTES), err);
         if (failed(sent)) {
             struct err unused;
             ignore(read_reply(client, 0, &client->has_reply, &unused));  // has_reply tells
+            client->is_sent = false;
             return client->has_reply ? OK : sent;
         }
         TRY(read_reply(client, 0, &client->has_reply, err));
     }
+    client->is_sent = client->is_sent && !bytes.len;
     return OK;
 }
 
+static const char *content_type(const struct client_request *request) {
+    if (request->wasm_path || request->source) {
+        return request->wasm_path ? "application/wasm" : "application/octet-stream";
+    }
+    if (request->frames.len) {
+        return "application/vnd.cloister.frames";
+    }
+    return request->text.len ? "text/plain; charset=utf-8" : "application/json";
+}
+
 static result send_head(struct client *client, const struct client_request *request, uint64_t body_bytes,
-                        struct err *err) {
+                        bool asks_first, struct err *err) {
     DEFER(buf_free) struct buf head = buf_with_limit(HTTP_HEAD_MAX_BYTES);
     buf_printf(&head, "%s ", request->method);
     buf_put(&head, request->target);
@@ -152,15 +178,55 @@ static result send_head(struct client *client, const struct client_request *requ
     if (client->token[0]) {
         buf_printf(&head, "Authorization: Bearer %s\r\n", client->token);
     }
-    if (request->wasm_path) {
-        buf_put_text(&head, "Content-Type: application/wasm\r\n");
-        buf_put_text(&head, body_bytes ? "Expect: 100-continue\r\n" : "");
-    } else if (body_bytes) {
-        buf_printf(&head, "Content-Type: %s\r\n", request->text.len ? "text/plain; charset=utf-8" : "application/json");
+    if (body_bytes) {
+        buf_printf(&head, "Content-Type: %s\r\n", content_type(request));
     }
-    buf_printf(&head, "Content-Length: %" PRIu64 "\r\n\r\n", body_bytes);
+    buf_put_text(&head, asks_first ? "Expect: 100-continue\r\n" : "");
+    if (body_bytes == CLOISTER_UNKNOWN_LENGTH) {
+        buf_put_text(&head, "Transfer-Encoding: chunked\r\n\r\n");
+    } else {
+        buf_printf(&head, "Content-Length: %" PRIu64 "\r\n\r\n", body_bytes);
+    }
     TRY(buf_finish(&head, "the request's head", err));
-    return send_unless_refused(client, buf_slice(&head), err);
+    TRY(send_unless_refused(client, buf_slice(&head), err));
+    return asks_first ? read_reply(client, CLIENT_CONTINUE_WAIT_MS, &client->may_continue, err) : OK;
+}
+
+// The last chunk, which is empty, goes out only at the source's true end. So a source that fails stores nothing.
+static result send_chunks(struct client *client, struct source *source, struct err *err) {
+    struct slice step = {0};
+    do {
+        if (is_answered(client)) {
+            client->is_sent = false;
+            break;
+        }
+        TRY(source->read(source, &step, err));
+        char size[sizeof "ffffffffffffffff\r\n"];
+        (void)snprintf(size, sizeof size, "%zx\r\n", step.len);
+        TRY(send_unless_refused(client, slice_from_text(size), err));
+        TRY(send_unless_refused(client, step, err));
+        TRY(send_unless_refused(client, SLICE("\r\n"), err));
+    } while (step.len);
+    return OK;
+}
+
+static result send_with_source(struct client *client, const struct client_request *request, struct source *source,
+                               struct err *err) {
+    uint64_t left = source->length;
+    TRY(send_head(client, request, left, left > (request->wasm_path ? 0 : SOURCE_STEP_BYTES), err));
+    if (left == CLOISTER_UNKNOWN_LENGTH) {
+        return send_chunks(client, source, err);
+    }
+    while (left && !is_answered(client)) {
+        struct slice step = {0};
+        TRY(source->read(source, &step, err));
+        REQUIRE(step.len, err, ERR_IO, "%s has ended %" PRIu64 " bytes short of its length", source->name, left);
+        step = slice_take_up_to(&step, left);
+        TRY(send_unless_refused(client, step, err));
+        left -= step.len;
+    }
+    client->is_sent = client->is_sent && !left;
+    return OK;
 }
 
 static result send_with_file(struct client *client, const struct client_request *request, struct err *err) {
@@ -169,25 +235,35 @@ static result send_with_file(struct client *client, const struct client_request 
     TRY(file_open(path, &fd, err));
     struct stat status;
     REQUIRE(fstat(fd, &status) == 0 && S_ISREG(status.st_mode), err, ERR_MALFORMED, "%s is not a regular file", path);
-    uint64_t left = (uint64_t)status.st_size;
-    TRY(send_head(client, request, left, err));
-    TRY(read_reply(client, CLIENT_CONTINUE_WAIT_MS, &client->may_continue, err));
-    while (left && !client->has_reply) {
-        uint8_t step[UPLOAD_STEP_BYTES];
-        ssize_t len = read(fd, step, min_u64(left, sizeof step));
-        REQUIRE(len > 0, err, ERR_IO, "cannot read %s: %s", path, len ? strerror(errno) : "it has become shorter");
-        TRY(send_unless_refused(client, slice_new(step, (size_t)len), err));
-        left -= (uint64_t)len;
+    struct fd_source file = {{fd_source_read, (uint64_t)status.st_size, path}, fd};
+    return send_with_source(client, request, &file.source, err);
+}
+
+static result send_request(struct client *client, const struct client_request *request, struct err *err) {
+    if (request->wasm_path) {
+        return send_with_file(client, request, err);
     }
-    return OK;
+    if (request->source) {
+        return send_with_source(client, request, request->source, err);
+    }
+    struct slice body = request->text.len ? request->text : request->json;
+    body = request->frames.len ? request->frames : body;
+    TRY(send_head(client, request, body.len, false, err));
+    return send_unless_refused(client, body, err);
+}
+
+enum err_code client_code_for_status(uint64_t status) {
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        if (refusals[i].status == status) {
+            return refusals[i].code;
+        }
+    }
+    return ERR_IO;
 }
 
 static result fail_with_refusal(const struct client *client, struct err *err) {
     unsigned status = client->parser.head.status;
-    enum err_code code = ERR_IO;
-    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
-        code = refusals[i].status == status ? refusals[i].code : code;
-    }
+    enum err_code code = client_code_for_status(status);
     DEFER(json_object_putp) struct json_object *body = NULL;
     ignore(document_parse(buf_slice(&client->reply), &body, err));  // the status is all there is to tell, then
     const char *message = *document_text(body, "error") ? document_text(body, "error") : document_text(body, "message");
@@ -195,26 +271,47 @@ static result fail_with_refusal(const struct client *client, struct err *err) {
     return FAIL(err, code, "%s", message);
 }
 
-result client_request(struct client *client, const struct client_request *request, struct slice *reply,
-                      struct err *err) {
+static result exchange(struct client *client, const struct client_request *request, bool wants_stream,
+                       struct err *err) {
     if (client->has_reply) {
         http_parser_next(&client->parser);
     }
-    client->has_reply = client->may_continue = false;
+    client->has_reply = client->may_continue = client->is_streaming = false;
+    client->wants_stream = wants_stream;
+    client->is_sent = true;
     buf_clear(&client->reply);
-    if (request->wasm_path) {
-        TRY(send_with_file(client, request, err));
-    } else {
-        struct slice body = request->text.len ? request->text : request->json;
-        TRY(send_head(client, request, body.len, err));
-        TRY(send_unless_refused(client, body, err));
-    }
+    TRY(send_request(client, request, err));
     TRY(read_reply(client, client->reply_timeout_ms, &client->has_reply, err));
-    REQUIRE(client->has_reply, err, ERR_CLOSED, "no reply in %d s", client->reply_timeout_ms / 1000);
-    if (client->parser.head.status >= 300) {
-        return fail_with_refusal(client, err);
-    }
+    REQUIRE(is_answered(client), err, ERR_CLOSED, "no reply in %d s", client->reply_timeout_ms / 1000);
+    return client->parser.head.status >= 300 ? fail_with_refusal(client, err) : OK;
+}
+
+result client_request(struct client *client, const struct client_request *request, struct slice *reply,
+                      struct err *err) {
+    TRY(exchange(client, request, false, err));
     *reply = buf_slice(&client->reply);
+    return OK;
+}
+
+result client_start(struct client *client, const struct client_request *request, struct err *err) {
+    return exchange(client, request, true, err);
+}
+
+result client_read(struct client *client, int timeout_ms, struct slice *out, struct err *err) {
+    *out = (struct slice){0};
+    while (!client->has_reply && !out->len) {
+        struct http_event event = {0};
+        TRY_CTX(http_parser_feed(&client->parser, &client->unparsed, &event, err), err, "the server's reply");
+        *out = event.body;
+        client->has_reply = event.kind == HTTP_GOT_END;
+        if (event.kind == HTTP_NEED_INPUT) {
+            TRY_CTX(transport_receive(client->transport, timeout_ms, &client->unparsed, err), err,
+                    "the reply is incomplete");
+            if (!client->unparsed.len) {
+                break;
+            }
+        }
+    }
     return OK;
 }
 

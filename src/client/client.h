@@ -6,6 +6,7 @@
 #pragma once
 
 #include "client/attestation.h"
+#include "client/source.h"
 #include "wire/url.h"
 
 #define CLIENT_REPLY_MAX_BYTES (512 * MIB)
@@ -19,15 +20,19 @@ struct client_options {
     const struct trust *trust;
     const char *app;    // NULL to manage. Otherwise the connection is attested for this app, and reaches no other.
     const char *token;  // NULL for none
+    const struct cancel *cancel;  // NULL, or what makes every wait fail while it is raised
 };
 
 struct client_request {
     const char *method;
     struct slice target;  // path and query, percent-encoded
-    // At most one of these. A file is streamed, and only once the server has accepted the request's head.
+    // At most one of these. The last two are streamed, and if large only once the server has accepted the request's
+    // head.
     struct slice json;
     struct slice text;
+    struct slice frames;
     const char *wasm_path;
+    struct source *source;
 };
 
 RESULT client_parse_url(const char *url, struct authority *out, struct err *err);
@@ -41,9 +46,21 @@ RESULT client_open(const struct client_options *options, struct client **out, st
 void client_close(struct client *client);
 DEFINE_FREEP(struct client, client_close)
 
-// Gives the body of a successful reply, which lasts until the next request. After an error, open a new client.
+// Gives the body of a successful reply, which lasts until the next request. After an error, ask client_is_reusable.
 RESULT client_request(struct client *client, const struct client_request *request, struct slice *reply,
                       struct err *err);
+// As client_request, but it returns at the head of a successful reply, and leaves the body to client_read.
+RESULT client_start(struct client *client, const struct client_request *request, struct err *err);
+// Gives the body's next bytes, which last until the next call. It gives none if the server is silent for `timeout_ms`,
+// or once client_has_reply. A body that is cut short is an error.
+RESULT client_read(struct client *client, int timeout_ms, struct slice *out, struct err *err);
+bool client_has_reply(const struct client *client);
+// Whether the last exchange is complete, and the server has not hung up since.
+bool client_is_reusable(struct client *client);
+
+enum err_code client_code_for_status(uint64_t status);
+// Of the last reply. Empty if it had no such header.
+struct slice client_header(const struct client *client, const char *name);
 // The version of the tenant's state that the last reply gave, even if it was a refusal. False if it gave none.
 MUST_USE bool client_state_version(const struct client *client, uint64_t *version);
 // Calls a function with a JSON object of its arguments. `value` is the result's JSON text exactly as the server wrote

@@ -14,5 +14,3 @@ RESULT client_connect(const struct authority *server, const struct transport_opt
 RESULT client_entrust(struct client *client, const char *token, struct err *err);
 
 SSL *client_tls(const struct client *client);
-// Of the last reply. Empty if it had no such header.
-struct slice client_header(const struct client *client, const char *name);

@@ -24,26 +24,18 @@ DEFINE_FREEP(struct transport, transport_close)
 struct transport {
     int fd;
     SSL *tls;
+    const struct cancel *cancel;
     uint8_t plaintext[RECORD_BYTES];
 };
 
-// Returns poll's result: 0 if the time passed first.
-static int wait_for(int fd, short events, int timeout_ms) {
-    int ready = 0;
-    do {
-        ready = poll(&(struct pollfd){.fd = fd, .events = events}, 1, timeout_ms);
-    } while (ready < 0 && errno == EINTR);
-    return ready;
-}
-
 // Returns an errno.
-static int connect_to(const struct addrinfo *address, int *out) {
+static int connect_to(const struct addrinfo *address, const struct cancel *cancel, int *out) {
     DEFER(fd_close) int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)) {
         return errno;
     }
     int cause = ETIMEDOUT;
-    if (wait_for(fd, POLLOUT, TRANSPORT_CONNECT_TIMEOUT_MS) > 0) {
+    if (cancel_poll(cancel, fd, POLLOUT, TRANSPORT_CONNECT_TIMEOUT_MS) > 0) {
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
     }
     if (!cause) {
@@ -56,7 +48,7 @@ static int connect_to(const struct addrinfo *address, int *out) {
     return cause;
 }
 
-static result open_socket(const struct authority *server, int *fd, struct err *err) {
+static result open_socket(const struct authority *server, struct transport *transport, struct err *err) {
     char port[sizeof "65535"];
     (void)snprintf(port, sizeof port, "%hu", server->port);
     DEFER(freeaddrinfop) struct addrinfo *addresses = NULL;
@@ -64,7 +56,7 @@ static result open_socket(const struct authority *server, int *fd, struct err *e
     REQUIRE(status == 0, err, ERR_CLOSED, "%s", gai_strerror(status));
     int cause = EHOSTUNREACH;
     for (const struct addrinfo *address = addresses; address && cause; address = address->ai_next) {
-        cause = connect_to(address, fd);
+        cause = connect_to(address, transport->cancel, &transport->fd);
     }
     REQUIRE(!cause, err, ERR_CLOSED, "%s", strerror(cause));
     return OK;
@@ -114,8 +106,9 @@ static result send_records(struct transport *transport, struct err *err) {
     long pending = BIO_get_mem_data(outgoing, &data);
     for (struct slice rest = slice_new(data, (size_t)pending); rest.len;) {
         ssize_t len = send(transport->fd, rest.data, rest.len, MSG_NOSIGNAL);
-        REQUIRE(len >= 0 || (errno == EAGAIN && wait_for(transport->fd, POLLOUT, TRANSPORT_WAIT_FOREVER) > 0), err,
-                ERR_CLOSED, "the connection broke: %s", strerror(errno));
+        REQUIRE(len >= 0 || (errno == EAGAIN &&
+                             cancel_poll(transport->cancel, transport->fd, POLLOUT, TRANSPORT_WAIT_FOREVER) > 0),
+                err, ERR_CLOSED, "the connection broke: %s", strerror(errno));
         slice_take_up_to(&rest, len < 0 ? 0 : (size_t)len);
     }
     (void)BIO_reset(outgoing);
@@ -123,7 +116,9 @@ static result send_records(struct transport *transport, struct err *err) {
 }
 
 static result receive_records(struct transport *transport, int timeout_ms, bool *is_silent, struct err *err) {
-    *is_silent = wait_for(transport->fd, POLLIN, timeout_ms) == 0;
+    int ready = cancel_poll(transport->cancel, transport->fd, POLLIN, timeout_ms);
+    REQUIRE(ready >= 0, err, ERR_CLOSED, "the connection broke: %s", strerror(errno));
+    *is_silent = !ready;
     if (*is_silent) {
         return OK;
     }
@@ -171,8 +166,9 @@ result transport_open(const struct authority *server, const struct transport_opt
     DEFER(transport_closep) struct transport *transport = calloc(1, sizeof *transport);
     REQUIRE_MEMORY(transport, err);
     transport->fd = -1;
+    transport->cancel = options->cancel;
     TRY(prepare_tls(transport, server, options, err));
-    TRY_CTX(open_socket(server, &transport->fd, err), err, "cannot reach %s port %hu", server->host, server->port);
+    TRY_CTX(open_socket(server, transport, err), err, "cannot reach %s port %hu", server->host, server->port);
     TRY_CTX(shake_hands(transport, err), err, "cannot talk to %s port %hu", server->host, server->port);
     *out = TAKE(transport);
     return OK;

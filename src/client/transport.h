@@ -2,6 +2,7 @@
 // A network that fails is ERR_CLOSED, and a server that cannot be verified is ERR_TLS.
 #pragma once
 
+#include "client/cancel.h"
 #include "wire/url.h"
 
 #include <openssl/types.h>
@@ -16,7 +17,8 @@ struct transport_options {
     const char *sni;  // NULL for none
     // Without this, the caller must attest the server before it sends anything of value.
     bool checks_certificate;
-    const char *ca_path;  // the only certificates to trust, or NULL for the system's
+    const char *ca_path;          // the only certificates to trust, or NULL for the system's
+    const struct cancel *cancel;  // NULL, or what makes every wait fail while it is raised
 };
 
 RESULT transport_open(const struct authority *server, const struct transport_options *options, struct transport **out,

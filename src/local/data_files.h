@@ -1,6 +1,9 @@
 // The files of a server's data folder that local clients read too.
 #pragma once
 
+#define DATA_VARIABLE "CLOISTER_DATA"
+#define DATA_DEFAULT_FOLDER "cloister-data"
+
 #define DATA_CA_FILE "ca.pem"
 #define DATA_TOKEN_FILE "admin.token"
 // Holds the server's URL while it runs.

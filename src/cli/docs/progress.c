@@ -1,0 +1,38 @@
+#include "cli/docs/progress.h"
+
+#include "cli/units.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REDRAW_MS 100
+#define BAR "##############################"
+#define BAR_WIDTH ((int)sizeof BAR - 1)
+#define CLEAR_REST "\033[K"
+
+void progress_add(struct progress *progress, uint64_t bytes) {
+    progress->done_bytes += bytes;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
+    if (now_ms - progress->drawn_ms < REDRAW_MS || !isatty(STDERR_FILENO)) {
+        return;
+    }
+    progress->drawn_ms = now_ms;
+    struct quantity_text done = quantity_format(QUANTITY_SIZE, progress->done_bytes);
+    if (!progress->total_bytes) {
+        (void)fprintf(stderr, "\r%s" CLEAR_REST, done.text);
+        return;
+    }
+    int percent = (int)(min_u64(progress->done_bytes, progress->total_bytes) * 100 / progress->total_bytes);
+    (void)fprintf(stderr, "\r[%-*.*s] %3d%%  %s of %s" CLEAR_REST, BAR_WIDTH, percent * BAR_WIDTH / 100, BAR, percent,
+                  done.text, quantity_format(QUANTITY_SIZE, progress->total_bytes).text);
+}
+
+void progress_hide(struct progress *progress) {
+    if (progress->drawn_ms) {
+        (void)fputs("\r" CLEAR_REST, stderr);
+        progress->drawn_ms = 0;
+    }
+}
