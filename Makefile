@@ -2,8 +2,10 @@
 PYTHON := build/deps/venv/bin/python
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 BUILD := cmake --build build --target
+MAVEN := mvn --batch-mode --quiet --file bindings/java
+JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all examples test demo bench bench-storage bench-search lint format clean
+.PHONY: all examples test java-native java test-java bench-java demo bench bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -19,6 +21,23 @@ test: examples
 	@$(BUILD) test-programs
 	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest $(PYTEST_ARGS)
 
+java-native:
+	@scripts/deps product java
+	@$(CONFIGURE)
+	@$(BUILD) java-native
+
+java: java-native
+	$(MAVEN) install -DskipTests
+
+test-java: examples java-native
+	@scripts/deps tests
+	$(MAVEN) install
+	$(PYTHON) -m pytest bindings/java/example_check.py
+
+bench-java: all java
+	@java -Dcloister.build=build -cp $(JAVA_CLASSES) cloister.CrossingBenchmark \
+		$(if $(filter --write-docs,$(BENCH_ARGS)),docs/java.md)
+
 demo: examples
 	@$(PYTHON) -m bench.demo
 
@@ -33,7 +52,7 @@ bench-search: examples
 	@$(BUILD) byte-loop epc-pager epc-hook
 	@$(PYTHON) -m bench.search $(BENCH_ARGS)
 
-lint: examples
+lint: examples java-native
 	@scripts/deps tests lint
 	@$(BUILD) test-programs
 	scripts/lint

@@ -168,7 +168,7 @@ enum cloister_event_kind {
     CLOISTER_EVENT_NONE,       // nothing has arrived yet
     CLOISTER_EVENT_DOCUMENT,   // `text` names the document that the events up to the next count are about
     CLOISTER_EVENT_LINE_PART,  // of a long line, whose last part is a CLOISTER_EVENT_LINE
-    CLOISTER_EVENT_LINE,       // `text` is without its line feed; `number` is from 1, or 0 unless asked for
+    CLOISTER_EVENT_LINE,       // `text` is without its LF or CRLF; `number` is from 1, or 0 unless asked for
     CLOISTER_EVENT_COUNT,      // `number` is the document's count
     CLOISTER_EVENT_END,        // the search is complete; `text` is its statistics as JSON
 };
