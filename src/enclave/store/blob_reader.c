@@ -11,8 +11,6 @@
 // Reading the clock can leave the enclave, so only some chunks are timed. No size of batch divides this.
 #define TIMED_CHUNK_INTERVAL 11
 
-_Static_assert(GOVERNOR_CHUNK_BYTES == BLOB_CHUNK_BYTES, "the governor counts our chunks");
-
 struct blob_reader {
     struct flight flight;
     struct opener opener;
@@ -85,10 +83,9 @@ void blob_reader_seek(struct blob_reader *reader, uint64_t offset, uint64_t end)
 }
 
 static size_t batch_chunks(const struct blob_reader *reader) {
-    size_t room_bytes = account_headroom(heap_account());
-    return reader->statistics ? governor_chunks(&reader->statistics->governor,
-                                                max_u64(room_bytes, room_bytes + reader->batch.capacity))
-                              : 1;
+    size_t room_chunks =
+        account_headroom(heap_account()) / BLOB_CHUNK_BYTES + reader->batch.capacity / BLOB_CHUNK_BYTES;
+    return reader->statistics ? governor_chunks(&reader->statistics->governor, room_chunks) : 1;
 }
 
 // `needed` is how many chunks to have in flight even if slots are scarce.

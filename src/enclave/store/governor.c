@@ -11,11 +11,11 @@
 // Each time that growing meets paging again, the next try comes later.
 #define HOLD_MAX_ROUNDS 64
 
-size_t governor_chunks(struct governor *governor, size_t room_bytes) {
+size_t governor_chunks(struct governor *governor, size_t room_chunks) {
     if (governor->fixed_chunks) {
         return governor->fixed_chunks;
     }
-    size_t affordable = max_u64(room_bytes / ROOM_FRACTION / GOVERNOR_CHUNK_BYTES, 1);
+    size_t affordable = max_u64(room_chunks / ROOM_FRACTION, 1);
     governor->chunks = min_u64(governor->chunks ? governor->chunks : FIRST_CHUNKS, affordable);
     return governor->chunks;
 }

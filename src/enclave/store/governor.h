@@ -6,7 +6,6 @@
 #include "base/defs.h"
 
 #define GOVERNOR_CHUNKS_MAX 8
-#define GOVERNOR_CHUNK_BYTES (64 * KIB)
 
 // Zeroed memory is ready to use.
 struct governor {
@@ -19,7 +18,7 @@ struct governor {
     unsigned next_hold;
 };
 
-// The size of the next batch. `room_bytes` is what the reader could hold, counting what it holds already.
-size_t governor_chunks(struct governor *governor, size_t room_bytes);
+// The size of the next batch. `room_chunks` is what the reader could hold, counting what it holds already.
+size_t governor_chunks(struct governor *governor, size_t room_chunks);
 // Notes how long it took to decrypt one whole chunk into a batch.
 void governor_note(struct governor *governor, uint64_t elapsed_ns);
