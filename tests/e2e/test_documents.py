@@ -218,3 +218,25 @@ def test_the_disk_limit_counts_uploads_while_they_stream(server):
     server.manage("PUT", "/v1/tenants/cramped/limits", {"disk_bytes": MIB}).ok()
     theirs.remove("a")
     wait_for_blobs(server, 0)
+
+
+def test_an_old_version_counts_against_the_disk_limit_until_its_last_reader_ends(server):
+    theirs = Collection(server, "notes", server.add_tenant("hoarding", disk_bytes=40 * MIB).token).create()
+    theirs.put("a", bytes(32 * MIB))
+    readers = [server.connect() for _ in range(3)]
+    for reader in readers:
+        reader.exchange(theirs.request("GET", "/documents/a"))
+    theirs.remove("a")
+    announced = theirs.request("PUT", "/documents/b", None, {"Content-Length": 16 * MIB, "Expect": "100-continue"})
+    while readers:
+        wait_until(lambda: server.metrics()["tasks"] == 1 + len(readers), "only the readers run")
+        assert_refused(server.exchange(announced), 413, "disk limit")
+        readers.pop(len(readers) // 2).close()
+    wait_for_blobs(server, 0)
+    assert server.exchange(announced).status == 100
+
+
+def test_tokens_are_limited_in_number(server):
+    theirs = Collection(server, "0", server.add_tenant("prolific").token).create()
+    connection = server.connect()
+    assert [connection.exchange(theirs.request("POST", "/tokens")).status for _ in range(257)] == [200] * 256 + [413]

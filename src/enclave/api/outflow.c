@@ -28,15 +28,19 @@ void outflow_put_frame_head(struct outflow *outflow, enum frame_kind kind, size_
     buf_put_u32(&outflow->pending, (uint32_t)len);
 }
 
+static result send_head(const struct outflow *outflow, struct err *err) {
+    // If this fails, the error reply must not have these fields, so they go on a copy.
+    struct api_request head = *outflow->request;
+    // A document must never be taken for a page of this server's.
+    api_add_field(&head, "Content-Type: %s\r\nX-Content-Type-Options: nosniff", content_types[outflow->form]);
+    api_add_state_version(&head);
+    return exchange_stream_begin(head.exchange, 200, slice_from_text(head.fields), err);
+}
+
 static result flush(struct outflow *outflow, struct err *err) {
     struct api_request *request = outflow->request;
     TRY(buf_finish(&outflow->pending, "the reply", err));
-    if (!request->exchange->has_replied) {
-        // A document must never be taken for a page of this server's.
-        api_add_field(request, "Content-Type: %s\r\nX-Content-Type-Options: nosniff", content_types[outflow->form]);
-        api_add_state_version(request);
-        TRY(exchange_stream_begin(request->exchange, 200, slice_from_text(request->fields), err));
-    }
+    TRY(request->exchange->has_replied ? OK : send_head(outflow, err));
     result written = exchange_stream_write(request->exchange, buf_slice(&outflow->pending), err);
     buf_clear(&outflow->pending);
     outflow->sent_at_ns = task_now_ns();

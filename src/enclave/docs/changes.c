@@ -4,17 +4,20 @@
 
 _Static_assert(3 * CHANGES_DOCUMENTS_MAX + 2 <= STORE_BATCH_CHANGES_MAX, "a group fits in a batch");
 
+// The documents of a group that leave one pack.
+struct departure {
+    struct blob_name pack;
+    uint64_t documents;
+    bool empties_pack;
+};
+
 // DEFER(group_end), since it holds the collection's lock.
 struct group {
     struct collection *collection;
     struct lock_turn turn;
     struct store_batch batch;
     struct store_key room;
-    // The packs that documents leave.
-    struct {
-        struct blob_name pack;
-        uint64_t documents;
-    } left[CHANGES_DOCUMENTS_MAX];
+    struct departure left[CHANGES_DOCUMENTS_MAX];
     size_t left_count;
 };
 
@@ -42,15 +45,17 @@ static void note_leaving(struct group *group, const struct document_place *place
 }
 
 // The count has an entry of its own, since replacing the pack's would delete the blob. A pack of one has no count.
-static result leave_pack(struct group *group, const struct blob_name *pack, uint64_t leaving, struct err *err) {
+static result leave_pack(struct group *group, struct departure *departure, struct err *err) {
+    const struct blob_name *pack = &departure->pack;
     DEFER(store_cursor_end) struct store_cursor cursor = {.store = group->collection->tenant->store};
     struct slice key = key_of(group, COLLECTION_PACK_USERS, SLICE_OF(*pack));
     TRY(store_find(&cursor, key, err));
     uint64_t users = 1;
     REQUIRE(!cursor.has_entry || slice_take_u64(&cursor.entry.value, &users), err, ERR_HOST,
             "a pack of documents has a forged record");
-    if (users > leaving) {
-        users -= leaving;
+    departure->empties_pack = users <= departure->documents;
+    if (!departure->empties_pack) {
+        users -= departure->documents;
         store_batch_put(&group->batch, key, SLICE_OF(users));
         return OK;
     }
@@ -63,9 +68,15 @@ static result leave_pack(struct group *group, const struct blob_name *pack, uint
 
 static result group_commit(struct group *group, struct err *err) {
     for (size_t i = 0; i < group->left_count; i++) {
-        TRY(leave_pack(group, &group->left[i].pack, group->left[i].documents, err));
+        TRY(leave_pack(group, &group->left[i], err));
     }
-    return group->batch.count ? store_commit(group->collection->tenant->store, &group->batch, err) : OK;
+    TRY(group->batch.count ? store_commit(group->collection->tenant->store, &group->batch, err) : OK);
+    for (size_t i = 0; i < group->left_count; i++) {
+        if (group->left[i].empties_pack) {
+            document_charge_readers(group->collection, &group->left[i].pack);
+        }
+    }
+    return OK;
 }
 
 static result put_document(struct group *group, const struct document *document, uint64_t *replaced, struct err *err) {

@@ -85,7 +85,24 @@ result document_next(struct document_cursor *cursor, struct err *err) {
     return arrive(cursor, err);
 }
 
+// By collection and then pack.
+static struct tree readers;
+
+void document_charge_readers(const struct collection *collection, const struct blob_name *pack) {
+    struct document_reader *reader =
+        TREE_ENTRY_OF(tree_find_both(&readers, (uintptr_t)collection, SLICE_OF(*pack)), struct document_reader, node);
+    if (reader && !reader->reservation.bytes) {
+        reader->reservation.store = collection->tenant->store;
+        store_reserve_firmly(&reader->reservation, reader->pack_size);
+    }
+}
+
 void document_reader_end(struct document_reader *reader) {
+    tree_remove(&readers, &reader->node);
+    if (reader->reservation.bytes) {
+        store_reservation_end(&reader->reservation);
+        document_charge_readers(reader->collection, &reader->hold.name);
+    }
     blob_reader_freep(&reader->blob);
     blob_hold_end(&reader->hold);
     *reader = (struct document_reader){0};
@@ -98,6 +115,9 @@ result document_reader_begin(struct document_reader *reader, const struct collec
         return OK;
     }
     blob_hold_begin(&reader->hold, &place->pack);
+    reader->pack_size = place->pack_size;
+    reader->node = (struct tree_node){.key = (uintptr_t)collection, .name = SLICE_OF(reader->hold.name)};
+    tree_insert(&readers, &reader->node);
     struct blob_ref ref = {.name = place->pack, .size = place->pack_size};
     TRY(document_pack_key(collection, &place->pack, &ref.key, err));
     result made = blob_reader_new(&ref, &reader->blob, err);

@@ -62,6 +62,9 @@ struct document_reader {
     struct blob_reader *blob;
     struct slice name;
     uint64_t left;
+    struct tree_node node;
+    uint64_t pack_size;
+    struct store_reservation reservation;  // for a pack that only readers still keep
 };
 void document_reader_end(struct document_reader *reader);
 // Never waits. `statistics` may be NULL.
@@ -73,3 +76,7 @@ void document_reader_aim(struct document_reader *reader, const struct document *
                          uint64_t length, uint64_t pack_end);
 // Gives the next piece, as blob_next does. A failure names the document.
 RESULT document_read(struct document_reader *reader, struct slice *piece, struct err *err);
+
+// Call it once the store has let go of a pack. If readers keep it on the disk, it counts against the tenant's limit
+// until the last of them ends; otherwise slow downloads could keep any number of old versions.
+void document_charge_readers(const struct collection *collection, const struct blob_name *pack);

@@ -15,6 +15,9 @@ void upload_end(struct upload *upload) {
 }
 
 result upload_commit(struct upload *upload, struct err *err) {
+    if (!upload->waiting_count) {
+        return OK;
+    }
     struct blob_ref pack = {0};
     TRY(upload->writer ? blob_writer_finish(upload->writer, &pack, err) : OK);
     key_wipe(&pack.key);

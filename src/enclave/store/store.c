@@ -112,9 +112,13 @@ result store_check_room(const struct store *store, uint64_t used_bytes, uint64_t
 
 result store_reserve(struct store_reservation *reservation, uint64_t more_bytes, struct err *err) {
     TRY(store_check_room(reservation->store, store_used_bytes(reservation->store), more_bytes, err));
+    store_reserve_firmly(reservation, more_bytes);
+    return OK;
+}
+
+void store_reserve_firmly(struct store_reservation *reservation, uint64_t more_bytes) {
     reservation->store->reserved_bytes += more_bytes;
     reservation->bytes += more_bytes;
-    return OK;
 }
 
 void store_reservation_end(struct store_reservation *reservation) {

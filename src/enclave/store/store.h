@@ -55,6 +55,8 @@ struct store_reservation {
     uint64_t bytes;
 };
 RESULT store_reserve(struct store_reservation *reservation, uint64_t more_bytes, struct err *err);
+// The same for bytes that are on the disk already, whatever the limit.
+void store_reserve_firmly(struct store_reservation *reservation, uint64_t more_bytes);
 void store_reservation_end(struct store_reservation *reservation);
 
 // Room to build a key in. One that is too long comes out just above the limit, so that it is found nowhere and refused.
