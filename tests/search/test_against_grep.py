@@ -50,6 +50,9 @@ def random_lines(rng):
 
 
 def grep(pattern, options, lines):
+    if options == "w":
+        # What grep's manual says of -w. The program overlooks an empty match where a longer one starts.
+        pattern, options = rf"(^|\W)({pattern})(\W|$)", ""
     done = subprocess.run(
         ["grep", f"-n{options}" + ("" if "F" in options else "E"), "-e", pattern],
         input="\n".join(lines).encode(),

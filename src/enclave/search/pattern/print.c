@@ -2,14 +2,22 @@
 
 #include "base/utf8.h"
 
-#define CONTINUATION "[\\x80-\\xbf]"
+#include <ctype.h>
+
+#define CONTINUATION "[\x80-\xbf]"
 #define STRING_NS_PER_KIB 2
 #define REGEX_NS_PER_KIB 1000
 #define STATE_NS_PER_KIB 20
 
-static void put_byte(struct buf *out, unsigned byte) {
+// Vectorscan limits an expression's length, so bytes that cannot be operators go as they are.
+static void put_byte(struct buf *out, unsigned value) {
+    uint8_t byte = (uint8_t)value;
+    if (byte >= 0x80 || isalnum(byte)) {
+        buf_put_u8(out, byte);
+        return;
+    }
     buf_put_text(out, "\\x");
-    buf_put_hex(out, SLICE_OF((uint8_t){(uint8_t)byte}));
+    buf_put_hex(out, SLICE_OF(byte));
 }
 
 static void put_class(struct buf *out, const bool bytes[256]) {
