@@ -86,6 +86,12 @@ def test_string_that_defeats_the_filter_is_still_found(scan):
     assert scan(string, b"a" * 3_000_000 + string + b"a" * 5000 + string, "o").count == 2
 
 
+def test_patterns_that_all_match_everywhere_lose_no_line(scan):
+    lines = ["a" * 3000, "b" * 20_000, "ba", "a" * 500, "", "xy" * 9000 + "z"]
+    patterns = "\n".join(["a" * length for length in range(2, 100)] + ["(xy)+z"])
+    assert [line[0] for line in scan(patterns, "\n".join(lines)).lines] == [1, 4, 6]
+
+
 @pytest.mark.parametrize("options", ["F", "Fi", "Fw"])
 def test_a_thousand_literals(scan, options):
     rng = random.Random(1)

@@ -1,15 +1,15 @@
 // The matcher for compiled patterns. Vectorscan scans a whole block at once, and its callback only sets a bit.
 #include "base/utf8.h"
 #include "enclave/search/matcher.h"
-#include "enclave/task/task.h"
+#include "enclave/task/sliced.h"
 
 #include <hs/hs_runtime.h>
 #include <stdlib.h>
 #include <string.h>
 
-// A block can hold a match at each byte, so this also bounds the time in callbacks.
 #define BLOCK_MAX_BYTES (16 * KIB)
-#define BLOCK_MIN_BYTES 256
+#define BLOCK_MIN_BYTES 64
+#define CALLBACKS_MAX (BLOCK_MAX_BYTES + KIB)
 #define CALLBACK_NS 20
 
 struct automaton_matcher {
@@ -17,6 +17,9 @@ struct automaton_matcher {
     struct automaton automaton;
     hs_scratch_t *scratch;
     hs_stream_t *stream;
+    hs_stream_t *snapshot;  // of the stream before the current scan
+    uint64_t snapshot_ns;
+    size_t callbacks_left;
     bool is_fresh;
     uint64_t block_start;  // in the stream
     size_t block_len;
@@ -42,14 +45,40 @@ static int on_match(unsigned id, unsigned long long from, unsigned long long to,
     ASSERT(last < self->block_len);
     self->ends[last / 64] |= (uint64_t)1 << last % 64;
     self->base.cost_ns += CALLBACK_NS;
-    return 0;
+    return --self->callbacks_left == 0;
 }
 
-static result scan(struct automaton_matcher *self, struct slice text, match_event_handler handler, struct err *err) {
-    hs_error_t status =
-        hs_scan_stream(self->stream, (const char *)text.data, (unsigned)text.len, 0, self->scratch, handler, self);
-    REQUIRE(status == HS_SUCCESS, err, ERR_INTERNAL, "Vectorscan cannot scan: error %d", status);
-    self->base.cost_ns += 100 + text.len * self->automaton.cost_ns_per_kib / KIB;
+// Scans all of `text`, or else nothing. The bits that it sets are right either way.
+static result try_scan(struct automaton_matcher *self, struct slice text, bool *is_scanned, struct err *err) {
+    self->callbacks_left = text.len > 1 ? CALLBACKS_MAX : SIZE_MAX;
+    self->base.cost_ns += self->snapshot_ns + text.len * self->automaton.cost_ns_per_kib / KIB;
+    hs_error_t status = hs_reset_and_copy_stream(self->snapshot, self->stream, NULL, NULL, NULL);
+    if (!status) {
+        const char *bytes = (const char *)text.data;
+        status = hs_scan_stream(self->stream, bytes, (unsigned)text.len, 0, self->scratch, on_match, self);
+    }
+    *is_scanned = !status;
+    if (status == HS_SCAN_TERMINATED) {
+        status = hs_reset_and_copy_stream(self->stream, self->snapshot, NULL, NULL, NULL);
+    }
+    REQUIRE(!status, err, ERR_INTERNAL, "Vectorscan cannot scan: error %d", status);
+    return OK;
+}
+
+// Thousands of patterns can match at every byte, and a callback cannot let other tasks run. So a scan with too many
+// matches is undone, and done again in smaller parts.
+static result scan(struct automaton_matcher *self, struct slice text, struct err *err) {
+    for (size_t part_len = text.len; text.len;) {
+        struct slice rest = text;
+        bool is_scanned = false;
+        TRY(try_scan(self, slice_take_up_to(&rest, part_len), &is_scanned, err));
+        if (is_scanned) {
+            text = rest;
+        } else {
+            part_len = (part_len + 3) / 4;
+        }
+        TRY(matcher_step(&self->base, 0, err));
+    }
     return OK;
 }
 
@@ -60,8 +89,8 @@ static result begin_stream(struct automaton_matcher *self, struct err *err) {
     self->is_fresh = false;
     self->held_len = 0;
     self->block_start = 0;
-    self->block_len = 1;
-    return scan(self, SLICE("\n"), NULL, err);
+    self->block_len = 1;  // the next block clears its bit
+    return scan(self, SLICE("\n"), err);
 }
 
 static result scan_marked(struct automaton_matcher *self, struct slice block, struct err *err) {
@@ -69,7 +98,7 @@ static result scan_marked(struct automaton_matcher *self, struct slice block, st
     size_t len = self->held_len + block.len;
     size_t whole_len = bytes_mark_invalid(self->window, len);
     self->base.cost_ns += len;
-    TRY(scan(self, slice_new(self->window, whole_len), on_match, err));
+    TRY(scan(self, slice_new(self->window, whole_len), err));
     self->held_len = len - whole_len;
     memmove(self->window, self->window + whole_len, self->held_len);
     return OK;
@@ -84,7 +113,7 @@ static result enter(struct matcher *matcher, struct slice block, struct err *err
     self->block_start += self->block_len;
     self->block_len = block.len;
     memset(self->ends, 0, round_up(block.len, 64) / 8);
-    return self->automaton.needs_marks ? scan_marked(self, block, err) : scan(self, block, on_match, err);
+    return self->automaton.needs_marks ? scan_marked(self, block, err) : scan(self, block, err);
 }
 
 static size_t next(struct matcher *matcher, size_t from) {
@@ -104,9 +133,8 @@ static void leave(struct matcher *matcher) {
 
 static void release(struct matcher *matcher) {
     struct automaton_matcher *self = self_of(matcher);
-    if (self->stream) {
-        hs_close_stream(self->stream, NULL, NULL, NULL);
-    }
+    hs_close_stream(self->stream, NULL, NULL, NULL);
+    hs_close_stream(self->snapshot, NULL, NULL, NULL);
     hs_free_scratch(self->scratch);
     free(self);
 }
@@ -122,6 +150,10 @@ result automaton_matcher_new(const struct automaton *automaton, struct matcher *
     self->is_fresh = true;
     hs_error_t status = hs_alloc_scratch(automaton->database, &self->scratch);
     status = status ? status : hs_open_stream(automaton->database, 0, &self->stream);
+    status = status ? status : hs_open_stream(automaton->database, 0, &self->snapshot);
+    size_t stream_bytes = 0;
+    status = status ? status : hs_stream_size(automaton->database, &stream_bytes);
+    self->snapshot_ns = 100 + sliced_copy_cost_ns(stream_bytes);
     if (status) {
         release(&self->base);
         REQUIRE_MEMORY(status != HS_NOMEM, err);

@@ -3,12 +3,13 @@
 
 #include "enclave/search/bytes.h"
 #include "enclave/search/program.h"
+#include "enclave/task/task.h"
 
 struct matcher;
 
 struct matcher_kind {
     void (*restart)(struct matcher *matcher);
-    // Makes `block` the current one. It is not empty, and no longer than `block_bytes`.
+    // Makes `block` the current one. It is not empty, and no longer than `block_bytes`. It may take steps.
     result (*enter)(struct matcher *matcher, struct slice block, struct err *err);
     // The last byte of the first match at or after `from`, or NOT_FOUND. In a block, `from` never goes back.
     size_t (*next)(struct matcher *matcher, size_t from);
@@ -20,8 +21,15 @@ struct matcher_kind {
 struct matcher {
     const struct matcher_kind *kind;
     size_t block_bytes;
-    uint64_t cost_ns;  // of the work done since the caller last cleared it
+    uint64_t cost_ns;  // of the work done since the last step
 };
+
+// A task_step for the matcher's work and `cost_ns` more.
+static inline RESULT matcher_step(struct matcher *matcher, uint64_t cost_ns, struct err *err) {
+    cost_ns += matcher->cost_ns;
+    matcher->cost_ns = 0;
+    return task_step(cost_ns, err);
+}
 
 // Its matches never overlap. `needle` must outlive it.
 RESULT literal_matcher_new(struct slice needle, struct matcher **out, struct err *err);

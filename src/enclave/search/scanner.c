@@ -2,7 +2,6 @@
 
 #include "enclave/search/lines.h"
 #include "enclave/search/matcher.h"
-#include "enclave/task/task.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,18 +66,12 @@ bool search_scanner_is_done(const struct search_scanner *scanner) {
     return !scanner->matcher || scanner->document.count == scanner->max_count;
 }
 
-static result step(struct search_scanner *scanner, uint64_t cost_ns, struct err *err) {
-    cost_ns += scanner->matcher->cost_ns;
-    scanner->matcher->cost_ns = 0;
-    return task_step(cost_ns, err);
-}
-
 static result count_occurrences(struct search_scanner *scanner, struct err *err) {
     struct matcher *matcher = scanner->matcher;
     size_t last = matcher->kind->next(matcher, 0);
     for (; last != NOT_FOUND && !search_scanner_is_done(scanner); last = matcher->kind->next(matcher, last + 1)) {
         scanner->document.count++;
-        TRY(step(scanner, MATCH_NS, err));
+        TRY(matcher_step(scanner->matcher, MATCH_NS, err));
     }
     return OK;
 }
@@ -121,7 +114,7 @@ static result find_lines(struct search_scanner *scanner, struct slice block, uin
         if (reports) {
             TRY(report_line(scanner, at, err));
         }
-        TRY(step(scanner, MATCH_NS, err));
+        TRY(matcher_step(scanner->matcher, MATCH_NS, err));
     }
     scanner->document.is_in_line = block.data[block.len - 1] != '\n';
     return reports ? lines_leave(&scanner->lines, err) : OK;
@@ -137,7 +130,7 @@ static result scan_block(struct search_scanner *scanner, struct slice block, uin
     TRY(scanner->mode == SEARCH_OCCURRENCES ? count_occurrences(scanner, err)
                                             : find_lines(scanner, block, offset, err));
     matcher->kind->leave(matcher);
-    return step(scanner, MATCH_NS + block.len / 32, err);
+    return matcher_step(scanner->matcher, MATCH_NS + block.len / 32, err);
 }
 
 static uint64_t undecoded_offset(const struct document *document) {

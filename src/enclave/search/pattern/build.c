@@ -76,13 +76,16 @@ static result explain(const struct build *build, const hs_compile_error_t *refus
 static result compile(const struct build *build, hs_database_t **out, struct err *err) {
     size_t count = build->printer.count;
     DEFER(freep) const char **expressions = calloc(count, sizeof *expressions);
-    REQUIRE_MEMORY(expressions, err);
+    // Nobody reads the ids, but with one for all, compiling takes quadratic time.
+    DEFER(freep) unsigned *ids = calloc(count, sizeof *ids);
+    REQUIRE_MEMORY(expressions && ids, err);
     struct slice text = buf_slice(&build->printer.text);
     for (size_t i = 0; i < count; i++) {
         expressions[i] = (const char *)slice_take_field(&text, 0).data;
+        ids[i] = (unsigned)i;
     }
     DEFER(hs_free_compile_errorp) hs_compile_error_t *refusal = NULL;
-    hs_error_t status = hs_compile_multi(expressions, NULL, NULL, (unsigned)count, HS_MODE_STREAM, NULL, out, &refusal);
+    hs_error_t status = hs_compile_multi(expressions, NULL, ids, (unsigned)count, HS_MODE_STREAM, NULL, out, &refusal);
     return status == HS_SUCCESS ? OK : explain(build, refusal, err);
 }
 
@@ -93,9 +96,10 @@ static result check_working_memory(const hs_database_t *database, struct err *er
     REQUIRE_MEMORY(!hs_alloc_scratch(database, &scratch) && !hs_scratch_size(scratch, &scratch_bytes) &&
                        !hs_stream_size(database, &stream_bytes),
                    err);
-    REQUIRE(scratch_bytes + stream_bytes <= PATTERN_WORKING_MAX_BYTES, err, ERR_LIMIT,
+    size_t bytes = scratch_bytes + 2 * stream_bytes;
+    REQUIRE(bytes <= PATTERN_WORKING_MAX_BYTES, err, ERR_LIMIT,
             "the patterns are too costly: they need %zu bytes of working memory, and the limit is %zu",
-            scratch_bytes + stream_bytes, PATTERN_WORKING_MAX_BYTES);
+            bytes, PATTERN_WORKING_MAX_BYTES);
     return OK;
 }
 

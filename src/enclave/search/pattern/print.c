@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #define CONTINUATION "[\x80-\xbf]"
 #define STRING_NS_PER_KIB 2
@@ -227,13 +228,23 @@ static void end_expression(struct printer *printer, uint64_t cost_ns_per_kib) {
     printer->cost_ns_per_kib += cost_ns_per_kib;
 }
 
+static bool is_one_letter(struct ranges set) {
+    if (is_one_character(set)) {
+        return true;
+    }
+    struct charset cases = {0};
+    charset_add(&cases, set.items[0].first, set.items[0].first);
+    charset_fold(&cases);
+    return cases.count == set.count && memcmp(cases.items, set.items, set.count * sizeof set.items[0]) == 0;
+}
+
 // Roughly how many states can be live at once. A plain string, in one case or any, has none.
 static uint64_t count_states(const struct expr *expr) {
     if (!expr) {
         return 0;
     }
     if (expr->kind == EXPR_SET) {
-        return expr->set.count > 3 || expr->set.items[0].last - expr->set.items[0].first > 1 ? 1 : 0;
+        return is_one_letter(expr->set) ? 0 : 1;
     }
     if (expr->kind == EXPR_REPEAT) {
         uint64_t rounds = expr->max == UNBOUNDED ? expr->min + 1 : expr->max;
