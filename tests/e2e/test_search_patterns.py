@@ -69,7 +69,7 @@ def test_a_cached_query_outlives_its_tenant_harmlessly(server):
 
 def test_a_refused_pattern_leaves_no_litter(server):
     notes = notes_of(server)
-    blobs = server.folder / "blobs"
+    blobs = server.data / "blobs"
     before = set(blobs.rglob("*"))
     assert before
     assert "back-references" in notes.try_search(r"(a)\1").error
@@ -91,7 +91,7 @@ def test_a_thousand_literals_fit_the_budget(server):
 def test_a_deploy_does_not_delay_a_search(server):
     notes = notes_of(server)
     with server.connect() as deploy:
-        deploy.send(server.deploy_request("large", components.generate(1, code_bytes=4 * MIB)))
+        deploy.send(server.deploy_request("large", components.generate(1, code_bytes=2 * MIB)))
         wait_until(lambda: server.metrics()["code"]["compiles"], "the deploy reaches the compiler")
         assert notes.search("l.st").counts == {"note": 1}
         assert deploy.is_pending()

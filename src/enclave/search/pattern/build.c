@@ -98,8 +98,8 @@ static result check_working_memory(const hs_database_t *database, struct err *er
                    err);
     size_t bytes = scratch_bytes + 2 * stream_bytes;
     REQUIRE(bytes <= PATTERN_WORKING_MAX_BYTES, err, ERR_LIMIT,
-            "the patterns are too costly: they need %zu bytes of working memory, and the limit is %zu",
-            bytes, PATTERN_WORKING_MAX_BYTES);
+            "the patterns are too costly: they need %zu bytes of working memory, and the limit is %zu", bytes,
+            PATTERN_WORKING_MAX_BYTES);
     return OK;
 }
 
