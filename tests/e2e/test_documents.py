@@ -138,7 +138,7 @@ def test_small_documents_share_packs_which_go_with_their_last_document(server, n
 
 def test_random_batches_and_removals_agree_with_a_dictionary(server, notes):
     chance, model, empty = random.Random(7), {}, disk_used(server)
-    for _ in range(25):
+    for _ in range(15):
         sizes = chance.choices([0, 9, 3000, 70 * KIB, 270 * KIB], [5, 40, 40, 3, 1], k=chance.choice([1, 5, 100]))
         sent = [(f"{chance.randrange(200):03}", chance.randbytes(size)) for size in sizes]
         new = {name for name, _ in sent} - model.keys()

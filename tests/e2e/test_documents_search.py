@@ -9,6 +9,7 @@ from helpers import assert_refused, assert_serving, tenant_metric, within_budget
 
 from harness.documents import FRAMES_TYPE, Collection, Findings, frame, frames, read_chunks
 from harness.polling import wait_until
+from harness.rings import BlobIo
 from harness.units import KIB, MIB
 
 SERVER_OPTIONS = {"memory": "40M"}
@@ -153,22 +154,18 @@ def test_searches_are_bounded_and_end_when_their_clients_leave(server, flood, no
     assert flood.search("match", report="names").counts == {"log": 1}
 
 
-def test_a_search_that_has_sent_nothing_ends_when_its_client_leaves(server, flood):
-    def cost_of(search):
-        before = tenant_metric(server, "cpu_microseconds")["busy"]
-        search()
-        wait_until(lambda: server.metrics()["tasks"] == 1, "the searches have ended")
-        return tenant_metric(server, "cpu_microseconds")["busy"] - before
-
-    def leave():
-        connections = [server.connect() for _ in range(16)]
-        for connection in connections:
-            connection.send(flood.request("POST", "/search", b'{"patterns":["e"],"report":"occurrences"}'))
-        wait_until(lambda: server.metrics()["tasks"] > len(connections), "the searches run")
-        for connection in connections:
-            connection.close()
-
-    assert cost_of(leave) < 8 * cost_of(lambda: flood.search("e", report="occurrences"))
+def test_a_search_that_waits_for_the_disk_has_sent_its_first_line_and_ends_when_its_client_leaves(relayed):
+    server, relay = relayed()
+    notes = Collection(server, "notes").create()
+    for name in "ab":
+        notes.put(name, b"first match\n")
+    withheld = relay.links[0].written_blobs[-1]
+    relay.hooks["BLOB_READ"] = lambda _, message: None if BlobIo.of(message).name == withheld else message
+    connection, _ = start_search(notes)
+    assert b"first match" in connection.read_bytes(int(connection.read_line(), 16))
+    assert server.metrics()["tasks"] == 2
+    connection.close()
+    wait_until(lambda: server.metrics()["tasks"] == 1, "the search has ended")
 
 
 def test_a_search_keeps_its_version_but_fails_if_the_collection_goes(server, notes):

@@ -14,7 +14,7 @@ static const char *const content_types[] = {
 };
 
 struct outflow outflow_new(struct api_request *request, enum outflow_form form) {
-    return (struct outflow){request, form, buf_with_limit(PENDING_MAX_BYTES), task_now_ns()};
+    return (struct outflow){request, form, buf_with_limit(PENDING_MAX_BYTES)};
 }
 
 result outflow_parse_form(struct slice value, enum outflow_form *form, struct err *err) {
