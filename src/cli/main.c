@@ -16,7 +16,6 @@ enum exit_status {
     EXIT_NOT_FOUND,
     EXIT_BUSY,
     EXIT_LOCKED,
-    EXIT_GREP_TROUBLE = 2,
 };
 
 static enum exit_status exit_status_for(enum err_code code) {
@@ -106,11 +105,12 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     if (failed(dispatch(&args, &err))) {
+        // A search that finds nothing has nothing to say.
         if (!*err.message) {
             return EXIT_FAILED;
         }
         report_failure(&args, &err);
-        return args.command && args.command->exits_as_grep ? EXIT_GREP_TROUBLE : (int)exit_status_for(err.code);
+        return args.command && args.command->exits_as_grep ? EXIT_USAGE : (int)exit_status_for(err.code);
     }
     return EXIT_DONE;
 }

@@ -29,7 +29,7 @@ TEST(args_keep_every_value_of_a_list_in_order) {
 TEST(args_give_serve_its_defaults) {
     EXPECT_OK(PARSE("serve"));
     assert_string_equal(args_text(&args, "listen"), "127.0.0.1:8443");
-    assert_int_equal(args_number(&args, "memory"), 256 * MIB);
+    assert_null(args_text(&args, "memory"));  // the platform chooses
     assert_int_equal(args_number(&args, "egress-deadline"), 60000);
     assert_null(args_text(&args, "allow-private-egress"));
 }
@@ -66,6 +66,29 @@ TEST(args_name_what_is_missing_or_too_much) {
     EXPECT_ERR(PARSE("call", "app", "run", "{\"a\":", "1}"), ERR_MALFORMED, "unexpected argument '1}'; put quotes");
     EXPECT_ERR(PARSE("apps", "--data", "--json"), ERR_MALFORMED, "--data needs a value: DIR");
     EXPECT_ERR(PARSE("serve", "--allow-private-egress=no"), ERR_MALFORMED, "takes no value");
+}
+
+TEST(args_take_joined_letters_as_grep_does) {
+    EXPECT_OK(PARSE("docs", "search", "-inm5", "-we", "--help", "notes", "-e", "", "-prefix=a"));
+    assert_non_null(args_text(&args, "ignore-case"));
+    assert_non_null(args_text(&args, "word-regexp"));
+    assert_int_equal(args_number(&args, "max-count"), 5);
+    assert_string_equal(args_list(&args, "regexp").items[0], "--help");
+    assert_string_equal(args_list(&args, "regexp").items[1], "");
+    assert_string_equal(args.operands[0], "notes");
+    EXPECT_OK(PARSE("deploy", "a.wasm", "-fuel", "5"));
+    assert_int_equal(args_number(&args, "fuel"), 5);
+    EXPECT_ERR(PARSE("docs", "search", "-iv", "notes", "a"), ERR_MALFORMED, "there is no option -v, as in -iv");
+}
+
+TEST(args_limit_the_number_of_operands) {
+    static const char *words[ARGS_MAX_OPERANDS + 4] = {"docs", "put"};
+    for (size_t i = 0; i < ARGS_MAX_OPERANDS; i++) {
+        words[2 + i] = "a";
+    }
+    EXPECT_OK(args_parse(cli_commands, words, &args, unit_err));
+    words[2 + ARGS_MAX_OPERANDS] = "a";
+    EXPECT_ERR(args_parse(cli_commands, words, &args, unit_err), ERR_LIMIT, "more than 32768 arguments");
 }
 
 TEST(args_hold_numbers_to_their_range) {

@@ -77,7 +77,9 @@ public final class Documents {
 
     public void put(String name, Path file) throws IOException {
         try (FileChannel source = FileChannel.open(file)) {
-            put(name, source, Files.isRegularFile(file) ? source.size() : UNKNOWN_LENGTH);
+            // A pipe, or a file under /proc, gives 0 whatever it holds.
+            long length = Files.size(file);
+            put(name, source, length > 0 ? length : UNKNOWN_LENGTH);
         }
     }
 

@@ -16,8 +16,9 @@ public final class CrossingBenchmark {
     }
 
     private static final int ROUNDS = 5;
-    private static final int DOCUMENTS = 1000;
-    private static final int LINES = 1_000_000;
+    private static final int STORED = 100;
+    private static final int LISTED = 1000;
+    private static final int LINES = 500_000;
 
     private CrossingBenchmark() {}
 
@@ -26,9 +27,10 @@ public final class CrossingBenchmark {
         var table = new StringBuilder("| Work | Item by item | Batched | Ratio |\n|---|---|---|---|\n");
         try (var server = new Server(folder); var cloister = server.connect()) {
             Documents documents = cloister.createCollection("bench");
-            table.append(
-                row("Store %,d documents of 1 KiB", DOCUMENTS, () -> putEach(documents), () -> putBatch(documents)));
-            table.append(row("List %,d documents", DOCUMENTS, () -> list(documents, 1), () -> list(documents, 1000)));
+            table.append(row("Store %,d documents of 1 KiB", STORED,
+                             () -> putEach(documents), () -> putBatch(documents, STORED)));
+            putBatch(documents, LISTED);
+            table.append(row("List %,d documents", LISTED, () -> list(documents, 1), () -> list(documents, 1000)));
             documents.put("lines", "a line that matches\n".repeat(LINES).getBytes(StandardCharsets.UTF_8));
             table.append(row("Receive %,d matching lines", LINES,
                              () -> search(documents, true), () -> search(documents, false)));
@@ -72,14 +74,14 @@ public final class CrossingBenchmark {
     }
 
     private static void putEach(Documents documents) throws IOException {
-        for (int i = 0; i < DOCUMENTS; i++) {
+        for (int i = 0; i < STORED; i++) {
             documents.put("small/" + i, new byte[1024]);
         }
     }
 
-    private static void putBatch(Documents documents) throws IOException {
+    private static void putBatch(Documents documents, int count) throws IOException {
         var batch = new Batch();
-        for (int i = 0; i < DOCUMENTS; i++) {
+        for (int i = 0; i < count; i++) {
             batch.add("small/" + i, new byte[1024]);
         }
         documents.put(batch);
@@ -93,7 +95,7 @@ public final class CrossingBenchmark {
             count += page.documents().size();
             after = page.next().orElse(null);
         } while (after != null);
-        expect(DOCUMENTS, count);
+        expect(LISTED, count);
     }
 
     private static void search(Documents documents, boolean isSingly) throws IOException {
