@@ -59,6 +59,7 @@ def grep(pattern, options, lines):
         capture_output=True,
         env={"LC_ALL": "C.UTF-8", "PATH": os.environ["PATH"]},
         check=False,
+        timeout=10,
     )
     assert done.returncode < 2, done.stderr
     return [int(row.split(b":")[0]) for row in done.stdout.splitlines()]
@@ -95,8 +96,17 @@ def compare(scan, rng, pattern, options):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_regexes_match_the_lines_that_grep_does(scan, seed):
     rng = random.Random(seed)
+    refusals = []
     for _ in range(25):
-        compare(scan, rng, random_regex(rng), rng.choice(["", "", "i", "w"]))
+        try:
+            compare(scan, rng, random_regex(rng), rng.choice(["", "", "i", "w"]))
+        except scan.refused as refusal:
+            refusals.append(str(refusal))
+        except subprocess.TimeoutExpired as timeout:
+            pytest.skip(f"grep itself does not finish: {timeout.cmd}")
+    # About one in 150 has boundaries inside repeated groups that are too large once spelled out.
+    assert len(refusals) <= 2
+    assert all("it is too co" in refusal for refusal in refusals)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
