@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import http, paths
+from harness.documents import Collection
 from harness.keeper import Bucket, Value
 from harness.sealed import database
 from harness.server import run_cli
@@ -47,6 +48,10 @@ def test_a_stored_folder_opens_whole(start_server, tmp_path, monkeypatch, fixtur
         assert bucket.contents() == {key: tuple(summary) for key, summary in expected.items()}
         bucket.set("new", Value("x", 1))
         assert bucket.call("drain") == len(expected) + 1
+    notes = Collection(server, "notes", contents["documents_token"])
+    assert notes.contents() == {name: text.encode() for name, text in contents["documents"].items()}
+    (grant,) = Collection(server, "notes", tenant.token).ask("GET", "/grants").ok()["grants"]
+    assert grant["app_id"] == server.apps(tenant)["keeper"]["id"]
 
 
 def test_a_folder_from_a_later_version_is_refused_and_left_alone(tmp_path):

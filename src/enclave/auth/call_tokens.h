@@ -5,7 +5,6 @@
 #include "enclave/store/app_data.h"
 
 #define CALL_TOKENS_MAX 1024
-#define CALL_TOKEN_LABEL_MAX_BYTES 128
 
 // The caller holds the tenant's lock for these two.
 //

@@ -5,7 +5,6 @@
 #include "enclave/docs/collection.h"
 
 #define COLLECTION_TOKENS_MAX 256
-#define COLLECTION_TOKEN_LABEL_MAX_BYTES 128
 
 // Whether it has the prefix of such a token.
 bool collection_token_is_one(struct slice token);
