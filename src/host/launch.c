@@ -16,7 +16,8 @@
 #include <unistd.h>
 
 #define CHILD_STACK_BYTES (64 * KIB)
-#define LOWEST_PRIORITY 19
+// About a tenth of a busy core. With SCHED_IDLE, any other work on the machine would hold a deploy up for minutes.
+#define BACKGROUND_PRIORITY 10
 
 // The child shares our memory until it calls execve, as with posix_spawn, which cannot ask for a death signal.
 // fork would copy our page tables, and then fault on each page that the loop writes.
@@ -100,10 +101,10 @@ static bool make_pipe(int *read_fd, int *write_fd) {
     return true;
 }
 
-// Done from outside, once the child no longer holds us up. Whichever of the two the system allows is enough.
+// Done from outside, once the child no longer holds us up.
 static void move_to_background(pid_t pid) {
-    setpriority(PRIO_PROCESS, (id_t)pid, LOWEST_PRIORITY);
-    sched_setscheduler(pid, SCHED_IDLE, &(struct sched_param){0});
+    setpriority(PRIO_PROCESS, (id_t)pid, BACKGROUND_PRIORITY);
+    sched_setscheduler(pid, SCHED_BATCH, &(struct sched_param){0});
 }
 
 result launch_enclave(const struct launch_options *options, struct launched *out, struct err *err) {
