@@ -18,4 +18,4 @@
 
 // A first-generation enclave has a fixed size. The image, the C library, the main stack and Gramine take the rest.
 #define SGX1_ENCLAVE_BYTES (256 * MIB)
-#define SGX1_MEMORY_MAX_BYTES (208 * MIB)
+#define SGX1_MEMORY_MAX_BYTES (200 * MIB)

@@ -44,7 +44,7 @@ static result check_profile(const char *text, struct err *err) {
 static const struct option serve_options[] = {
     {"data", TEXT("DIR"), .help = DATA_HELP},
     {"listen", ADDRESS, .fallback = "127.0.0.1:8443", .help = "Where to listen; port 0 picks a free one"},
-    {"memory", ENCLAVE_SIZE, .help = "The enclave's memory budget (default 256M, or 208M with sgx1)"},
+    {"memory", ENCLAVE_SIZE, .help = "The enclave's memory budget (default 256M, or 200M with sgx1)"},
     {"platform", TEXT("NAME"), .check = check_platform, .fallback = "sim",
      .help = "What runs the enclave: sim, gramine-direct or sgx"},
     {"sgx-profile", PROFILE, .help = "sgx1 for first-generation SGX (default sgx2, or none on sim)"},
@@ -66,7 +66,7 @@ static const struct option serve_options[] = {
     {"time-ca", TEXT("FILE"), .help = "The only roots that vouch for time servers"},
     {"time-interval", DURATION, .max = DAY_MS, .fallback = "64s", .help = "How often time servers are asked"},
     {"reset-clock", .help = "Let the clock go back, after it was wrongly ahead"},
-    {"compile-memory", ENCLAVE_SIZE, .help = "The memory cap of each compile (default 2G, or 208M with sgx1)"},
+    {"compile-memory", ENCLAVE_SIZE, .help = "The memory cap of each compile (default 2G, or 200M with sgx1)"},
     {"enclave-path", TEXT("FILE"), .help = IMAGE_HELP},
     {0},
 };

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from harness.rings import Message
 from harness.server import run_cli
 from harness.units import KIB, MIB
 
+GRAMINE_BYTES = 20 * MIB  # the main stack, the C library and Gramine itself, with some to spare
 TRAPS = [
     ("recurse", 0, "stack overflow"),
     ("abort", 0, "unreachable"),
@@ -54,18 +56,18 @@ def test_a_trap_ends_only_its_call_with_signal_traps_on_and_off(start_server, pl
 
 def test_the_first_generation_profile_refuses_a_large_compile_with_the_numbers(start_server):
     server = start_server(sgx_profile="sgx1", compile_memory="16M")
-    assert server.metrics()["memory"]["budget_bytes"] == 208 * MIB
+    assert server.metrics()["memory"]["budget_bytes"] == 200 * MIB
     heavy = components.generate(1, data=b"\xa5" * (20 * MIB))
     reply = server.try_deploy("heavy", heavy)
     assert_refused(reply, 400, f"these {len(heavy)} bytes needs more than the compiler's memory limit of 16M")
-    assert "enclave of 256M has room for 208M" in reply.error
+    assert "enclave of 256M has room for 200M" in reply.error
 
 
 @pytest.mark.parametrize("option", ["--memory", "--compile-memory"])
 def test_the_first_generation_profile_refuses_a_budget_that_does_not_fit(tmp_path, option):
-    run = serve_once(tmp_path, "--sgx-profile", "sgx1", option, "209M")
+    run = serve_once(tmp_path, "--sgx-profile", "sgx1", option, "201M")
     assert run.returncode == 1
-    assert f"{option} asks for 209M, but the sgx1 profile's enclave of 256M has room for 208M" in run.stderr
+    assert f"{option} asks for 201M, but the sgx1 profile's enclave of 256M has room for 200M" in run.stderr
 
 
 def test_tenants_are_locked_when_the_profile_changes(start_server):
@@ -112,6 +114,12 @@ def test_commands_that_need_gramine_say_so(tmp_path, monkeypatch):
     for run in serve_once(tmp_path, "--platform", "gramine-direct"), run_cli("sign", "--out", tmp_path / "signed"):
         assert run.returncode == 1
         assert "is not on PATH; install Gramine" in run.stderr
+
+
+def test_the_image_leaves_room_for_the_first_generations_budget():
+    sizes = subprocess.run(["size", paths.ENCLAVE], capture_output=True, text=True, check=True).stdout
+    image_bytes = int(sizes.splitlines()[1].split()[3])
+    assert image_bytes + 200 * MIB + GRAMINE_BYTES <= 256 * MIB
 
 
 def test_the_image_holds_no_path_of_the_checkout():
