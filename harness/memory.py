@@ -1,11 +1,20 @@
 """Watches a process's memory from outside."""
 
+import functools
+import subprocess
 import threading
 from typing import Self
 
-from harness import processes
+from harness import paths, processes
 
 SAMPLE_INTERVAL_S = 0.005
+
+
+@functools.cache
+def image_bytes() -> int:
+    """The enclave's code and static data, as loaded."""
+    sizes = subprocess.run(["size", paths.ENCLAVE], capture_output=True, text=True, check=True).stdout
+    return int(sizes.splitlines()[1].split()[3])
 
 
 class PeakMemory:

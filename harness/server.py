@@ -50,6 +50,7 @@ class Server:
     def __init__(self, folder: Path, **options: object) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.data = Path(str(options.pop("data", folder / "data")))
+        self.platform = options.get("platform") or "sim"
         programs = options.pop("programs", None)
         environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"} if programs else None
         self._log_file = folder / "server.log"

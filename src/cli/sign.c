@@ -10,7 +10,8 @@ result command_sign(const struct args *args, struct err *err) {
     struct path image;
     uint8_t mrenclave[GRAMINE_MRENCLAVE_BYTES];
     TRY(platform_find_image(&(struct platform){.image_path = args_text(args, "enclave-path")}, &image, err));
-    TRY(gramine_assemble(folder, image.text, profile, err));
+    TRY(gramine_copy_image(folder, image.text, err));
+    TRY(gramine_write_manifest(folder, profile, err));
     TRY(gramine_sign(folder, profile, args_text(args, "key"), mrenclave, err));
 
     DEFER(buf_free) struct buf text = buf_with_limit(KIB);

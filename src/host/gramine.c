@@ -27,7 +27,7 @@ struct path gramine_file(const char *profile, const char *suffix) {
     return name;
 }
 
-static result copy_image(const char *folder, const char *image_path, struct err *err) {
+result gramine_copy_image(const char *folder, const char *image_path, struct err *err) {
     DEFER(buf_free) struct buf image = buf_with_limit(IMAGE_MAX_BYTES);
     TRY(file_read(image_path, &image, err));
     REQUIRE(mkdir(folder, S_IRWXU) == 0 || errno == EEXIST, err, ERR_IO, "cannot make the folder %s: %s", folder,
@@ -37,10 +37,18 @@ static result copy_image(const char *folder, const char *image_path, struct err 
     return file_replace(copy.text, buf_slice(&image), S_IRWXU, err);
 }
 
-result gramine_assemble(const char *folder, const char *image_path, const char *profile, struct err *err) {
+result gramine_link_image(const char *folder, const char *image_path, struct err *err) {
+    struct path image;
+    struct path link;
+    TRY(path_join(&link, folder, GRAMINE_IMAGE_FILE, err));
+    REQUIRE(realpath(image_path, image.text) && symlink(image.text, link.text) == 0, err, ERR_IO,
+            "cannot link %s to %s: %s", link.text, image_path, strerror(errno));
+    return OK;
+}
+
+result gramine_write_manifest(const char *folder, const char *profile, struct err *err) {
     struct path program;
     TRY(gramine_find("gramine-manifest", &program, err));
-    TRY(copy_image(folder, image_path, err));
     struct path source = gramine_file(profile, ".manifest.template");
     struct path manifest = gramine_file(profile, ".manifest");
     struct path source_path;

@@ -7,10 +7,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
-
-#define GRAMINE_FOLDER "gramine"
 
 static const char *const names[] = {
     [PLATFORM_SIM] = "sim", [PLATFORM_GRAMINE_DIRECT] = "gramine-direct", [PLATFORM_SGX] = "sgx"};
@@ -63,16 +63,28 @@ result platform_find_image(const struct platform *platform, struct path *out, st
     return OK;
 }
 
-static result make_folder(const struct platform *platform, const char *folder, struct err *err) {
+// Not in the data folder: a server must start on a full disk, so that tenants can delete.
+static result make_scratch(struct enclave_command *command, struct err *err) {
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    TRY(path_join(&command->folder, parent, "cloister-XXXXXX", err));
+    command->scratch = mkdtemp(command->folder.text) ? opendir(command->folder.text) : NULL;
+    REQUIRE(command->scratch, err, ERR_IO, "cannot make a folder for Gramine in %s: %s", parent, strerror(errno));
+    // systemd-tmpfiles leaves a locked folder alone, however old it is.
+    flock(dirfd(command->scratch), LOCK_SH);
+    return OK;
+}
+
+static result fill_folder(const struct platform *platform, const char *folder, struct err *err) {
     struct path image;
     TRY(platform_find_image(platform, &image, err));
-    TRY(gramine_assemble(folder, image.text, platform->profile, err));
+    TRY(gramine_link_image(folder, image.text, err));
+    TRY(gramine_write_manifest(folder, platform->profile, err));
     uint8_t mrenclave[GRAMINE_MRENCLAVE_BYTES];
     return platform->kind == PLATFORM_SGX ? gramine_sign(folder, platform->profile, NULL, mrenclave, err) : OK;
 }
 
-result platform_prepare(const struct platform *platform, const char *data_path, struct enclave_command *out,
-                        struct err *err) {
+result platform_prepare(const struct platform *platform, struct enclave_command *out, struct err *err) {
     *out = (struct enclave_command){.profile = platform->profile};
     if (platform->kind == PLATFORM_SIM) {
         TRY(platform_find_image(platform, &out->image, err));
@@ -84,9 +96,20 @@ result platform_prepare(const struct platform *platform, const char *data_path, 
         TRY(path_join(&out->folder, platform->signed_path, ".", err));
         TRY(gramine_check_signed(platform->signed_path, platform->profile, err));
     } else {
-        TRY(path_join(&out->folder, data_path, GRAMINE_FOLDER, err));
-        TRY(make_folder(platform, out->folder.text, err));
+        TRY(make_scratch(out, err));
+        TRY(fill_folder(platform, out->folder.text, err));
     }
     out->application = gramine_file(platform->profile, "");
     return path_join(&out->image, out->folder.text, GRAMINE_IMAGE_FILE, err);
+}
+
+void enclave_command_free(struct enclave_command *command) {
+    if (!command->scratch) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(command->scratch));) {
+        unlinkat(dirfd(command->scratch), entry->d_name, 0);
+    }
+    closedir(TAKE(command->scratch));
+    rmdir(command->folder.text);
 }

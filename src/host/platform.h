@@ -4,6 +4,8 @@
 #include "base/err.h"
 #include "local/file.h"
 
+#include <dirent.h>
+
 enum platform_kind {
     PLATFORM_SIM,
     PLATFORM_GRAMINE_DIRECT,
@@ -25,6 +27,7 @@ struct enclave_command {
     // Under Gramine, the folder to run in and the name of the manifest there. Otherwise empty.
     struct path folder;
     struct path application;
+    DIR *scratch;  // that folder, if it is ours to remove
 };
 
 RESULT platform_kind_parse(const char *name, enum platform_kind *out, struct err *err);
@@ -37,6 +40,7 @@ RESULT platform_fit_memory(const struct platform *platform, const char *name, ui
                            struct err *err);
 
 RESULT platform_find_image(const struct platform *platform, struct path *out, struct err *err);
-// Under Gramine, unless it is given a signed folder, this makes one in the data folder, which takes a second or two.
-RESULT platform_prepare(const struct platform *platform, const char *data_path, struct enclave_command *out,
-                        struct err *err);
+// Under Gramine, unless it is given a signed folder, this makes a temporary one, which takes a second or two.
+// Free `out` whether this fails or not.
+RESULT platform_prepare(const struct platform *platform, struct enclave_command *out, struct err *err);
+void enclave_command_free(struct enclave_command *command);

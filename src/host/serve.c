@@ -190,6 +190,7 @@ static void prepare_process(void) {
 }
 
 static void server_free(struct server *server) {
+    enclave_command_free(&server->command);
     settings_free(&server->settings);
     data_folder_closep(&server->folder);
 }
@@ -199,6 +200,6 @@ result serve_run(const struct serve_options *options, struct err *err) {
     DEFER(server_free) struct server server = {.options = options};
     TRY(data_folder_open(options->data_path, &server.folder, err));
     TRY(settings_gather(&server.settings, options, server.folder, err));
-    TRY(platform_prepare(&options->platform, options->data_path, &server.command, err));
+    TRY(platform_prepare(&options->platform, &server.command, err));
     return run_loop(&server, err);
 }

@@ -2,7 +2,8 @@
 
 import contextlib
 
-from harness.memory import PeakMemory
+from harness.memory import PeakMemory, image_bytes
+from harness.units import MIB
 
 NOT_SENT = "(the request was not sent)"
 MAYBE_PROCESSED = "(the request may have been processed)"
@@ -74,5 +75,7 @@ def within_budget(server):
     with PeakMemory(server.enclave_pid) as peak:
         yield
     memory = server.metrics()["memory"]
-    assert 0 < peak.bytes <= memory["budget_bytes"]
+    # Gramine copies the image, the C library and itself into anonymous memory, where `sim` maps files.
+    code_bytes = 0 if server.platform == "sim" else image_bytes() + 5 * MIB
+    assert 0 < peak.bytes <= memory["budget_bytes"] + code_bytes
     assert 0 < memory["peak_bytes"] <= memory["budget_bytes"]

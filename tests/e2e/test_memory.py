@@ -168,7 +168,9 @@ def test_a_response_that_does_not_fit_fails_that_call_alone(server, upstream):
     assert_serving(server)
 
 
-def test_1000_apps_are_evicted_and_reloaded_without_compiling_again(start_server):
+def test_1000_apps_are_evicted_and_reloaded_without_compiling_again(start_server, platform):
+    if platform != "sim":
+        pytest.skip("starting Gramine for each of 1,000 compiles takes longer than a test may")
     server = start_server(memory="40M")
     ballast = random.Random(1).randbytes(48 * KIB)
     connection = server.connect()

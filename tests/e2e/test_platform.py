@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from helpers import assert_refused
 
 from harness import components, paths, processes
+from harness.memory import image_bytes
 from harness.rings import Message
 from harness.server import run_cli
 from harness.units import KIB, MIB
@@ -117,9 +117,7 @@ def test_commands_that_need_gramine_say_so(tmp_path, monkeypatch):
 
 
 def test_the_image_leaves_room_for_the_first_generations_budget():
-    sizes = subprocess.run(["size", paths.ENCLAVE], capture_output=True, text=True, check=True).stdout
-    image_bytes = int(sizes.splitlines()[1].split()[3])
-    assert image_bytes + 200 * MIB + GRAMINE_BYTES <= 256 * MIB
+    assert image_bytes() + 200 * MIB + GRAMINE_BYTES <= 256 * MIB
 
 
 def test_the_image_holds_no_path_of_the_checkout():
@@ -147,3 +145,12 @@ def test_a_signed_folder_runs_wherever_it_is_moved(start_server, tmp_path):
     assert server.call("hello", "hello", name="you") == "Hello, you!"
     other = serve_once(tmp_path, "--platform", "gramine-direct", "--signed", moved)
     assert "cloister sign --sgx-profile sgx2" in other.stderr
+
+
+@needs_gramine
+def test_gramines_temporary_folder_goes_with_the_server(start_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    server = start_server(platform="gramine-direct", may_exit=True)
+    assert len(list(tmp_path.glob("cloister-*/*.manifest"))) == 1
+    assert server.stop() == 0
+    assert not list(tmp_path.iterdir())
