@@ -107,8 +107,10 @@ void enclave_command_free(struct enclave_command *command) {
     if (!command->scratch) {
         return;
     }
+    int folder_fd = dirfd(command->scratch);
+    ASSERT(folder_fd >= 0);
     for (const struct dirent *entry; (entry = readdir(command->scratch));) {
-        unlinkat(dirfd(command->scratch), entry->d_name, 0);
+        unlinkat(folder_fd, entry->d_name, 0);
     }
     closedir(TAKE(command->scratch));
     rmdir(command->folder.text);
