@@ -17,7 +17,7 @@
 // What tenants leave to the runtime: trust roots, tables of apps, and connections that are not in a call.
 #define SYSTEM_MIN_BYTES (3 * MIB)
 #define HEADROOM_PAGES (256 * KIB / ARENA_PAGE_BYTES)
-#define SHRINKS_PER_SLICE 8
+#define SHRINKS_PER_SLICE 32
 #define WIPE_AT_ONCE_BYTES (256 * KIB)
 #define WIPE_STEP_BYTES (64 * KIB)
 

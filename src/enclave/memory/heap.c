@@ -11,7 +11,7 @@
 #define GRAIN 16
 #define CLASS_COUNT 32
 // No library asks for this much at once, so it is safe to shrink caches for it.
-#define OWN_BLOCK_BYTES (128 * KIB)
+#define OWN_BLOCK_BYTES (64 * KIB)
 
 // A run of pages cut into blocks of one size. This record is at its end, so blocks of a power of two are aligned to it.
 struct slab {
