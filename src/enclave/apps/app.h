@@ -5,6 +5,7 @@
 #include "enclave/apps/gate.h"
 #include "enclave/apps/release.h"
 #include "enclave/guest/output.h"
+#include "enclave/guest/usage.h"
 #include "enclave/store/app_data.h"
 
 struct cohort;
@@ -26,6 +27,7 @@ struct app {
     struct gate callers;    // requests that wait for room for a guest
     size_t running_calls;
     struct guest_output output;
+    struct guest_usage usage;
 
     struct tree_node by_name;
     struct tree_node in_tenant;

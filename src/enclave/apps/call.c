@@ -149,6 +149,7 @@ result call_run(struct call *call, const struct component_export *function, cons
     struct guest_call context = {
         .app = call->app,
         .output = &call->app->output,
+        .usage = &call->app->usage,
         .egress = release->egress,
         .data = &call->app->data,
         .caller = &call->permit.caller,

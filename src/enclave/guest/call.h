@@ -9,10 +9,12 @@ struct attested_caller;
 struct caller;
 struct egress;
 struct guest_output;
+struct guest_usage;
 
 struct guest_call {
     const struct app *app;
     struct guest_output *output;                    // the app's
+    struct guest_usage *usage;                      // the app's
     struct egress *egress;                          // the app's outbound policy and connections
     const struct app_data *data;                    // the app's part of the store
     const struct caller *caller;                    // unknown if the function is public

@@ -23,6 +23,9 @@ enum app_data_kind {
     APP_DATA_KEY_VALUE = 'k',
     APP_DATA_SECRET = 's',
     APP_DATA_CALL_TOKEN = 't',
+    APP_DATA_ROLES = 'r',
+    APP_DATA_EXTENSION = 'x',
+    APP_DATA_GUEST_KEY = 'y',
 };
 
 // These build a key in `room`, and return it.
