@@ -8,6 +8,7 @@
 void release_settings_free(struct release_settings *settings) {
     host_list_free(&settings->allowed_hosts);
     rule_free(&settings->rule);
+    buf_free(&settings->extras.fields);
     caller_list_free(&settings->callers);
 }
 
@@ -88,6 +89,7 @@ void release_settings_put_json(const struct release_settings *settings, struct b
 void release_settings_put(const struct release_settings *settings, struct buf *record) {
     limits_put(&settings->limits, LIMITS_OF_APP, record);
     record_put(record, "rule", buf_slice(&settings->rule.fields));
+    record_put(record, "extras", buf_slice(&settings->extras.fields));
     record_put(record, "callers", buf_slice(&settings->callers.entries));
     if (settings->has_allow_list) {
         record_put(record, "allow_hosts", buf_slice(&settings->allowed_hosts.patterns));
@@ -101,6 +103,9 @@ result release_settings_take(struct slice record, struct release_settings *out, 
     struct slice rule;
     record_find(record, "rule", &rule);
     TRY(rule_load(&out->rule, rule, err));
+    struct slice extras;
+    record_find(record, "extras", &extras);
+    TRY(extras_load(&out->extras, extras, err));
     struct slice callers;
     record_find(record, "callers", &callers);
     TRY(caller_list_add_all(&out->callers, callers, err));

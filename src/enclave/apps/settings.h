@@ -1,6 +1,7 @@
 // What an owner sets when it deploys an app.
 #pragma once
 
+#include "enclave/apps/extras.h"
 #include "enclave/attest/caller.h"
 #include "enclave/auth/rule.h"
 #include "enclave/egress/host_list.h"
@@ -12,6 +13,7 @@ struct release_settings {
     bool has_allow_list;
     struct host_list allowed_hosts;
     struct rule rule;
+    struct extras extras;
     struct caller_list callers;  // the attested enclaves that alone may call, unless it is empty
     bool names_callers;          // the deploy does, if only as `none`; otherwise the earlier ones stay
 };

@@ -20,6 +20,8 @@ struct app_data {
 // These letters are stored.
 enum app_data_kind {
     APP_DATA_CODE = 'c',
+    APP_DATA_GATE = 'g',
+    APP_DATA_LOADED = 'm',  // what Enclave OS's commands bring besides settings
     APP_DATA_KEY_VALUE = 'k',
     APP_DATA_SECRET = 's',
     APP_DATA_CALL_TOKEN = 't',
