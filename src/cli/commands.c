@@ -100,6 +100,7 @@ static const struct option deploy_options[] = {
     {"private", .setting = "access", .help = "Only you and holders of its call tokens may call it"},
     {"permissions", TEXT("FILE"), .setting = "permissions", .help = "Who may call each function, through OIDC"},
     {"owner", LIST("SUBJECT"), .setting = "owner", .help = "Whom the policy `owner` admits"},
+    {"set", LIST("KEY=VALUE"), .setting = "set", .help = "A plain setting, for wasi:config and the environment"},
     {"allow-host", LIST("HOST[:PORT]"), .setting = "allow_host",
      .help = "Where it may connect: *.domain, * or none too"},
     {"require-caller", LIST("MRENCLAVE[:CODE_HASH]"), .setting = "require_caller",

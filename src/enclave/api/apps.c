@@ -2,6 +2,7 @@
 
 #include "enclave/api/handlers.h"
 #include "enclave/apps/catalog.h"
+#include "enclave/apps/config.h"
 #include "enclave/apps/deploy.h"
 #include "enclave/auth/words.h"
 #include "enclave/compile/worker.h"
@@ -58,7 +59,7 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     const struct release_settings *settings = &release->settings;
     TRY(sliced_reserve(out,
                        APP_JSON_BYTES + 2 * (settings->allowed_hosts.patterns.len + settings->callers.entries.len) +
-                           7 * settings->rule.fields.len,
+                           7 * (settings->rule.fields.len + settings->config.len),
                        writer.what, err));
     json_open(out, '{');
     json_member_text(out, "name", name.text);
@@ -73,6 +74,8 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
         json_member_u64(out, limit_name(limit, LIMITS_OF_APP), release_limit(release, limit));
     }
     release_settings_put_json(settings, out);
+    json_key(out, "config");
+    config_put_json(buf_slice(&settings->config), out);
     TRY(write_permissions(&settings->rule, out, err));
     json_key(out, "exports");
     TRY(sliced_append(out, buf_slice(&release->exports), writer.what, err));

@@ -1,5 +1,6 @@
 #include "enclave/apps/attested.h"
 
+#include "enclave/apps/config.h"
 #include "enclave/attest/names.h"
 #include "enclave/auth/permissions.h"
 #include "enclave/auth/words.h"
@@ -32,16 +33,27 @@ static result add_root(struct claims *claims, struct err *err) {
     return OK;
 }
 
+static result put_hash(const char *key, const struct buf *text, struct buf *json, struct err *err) {
+    struct digest hash;
+    TRY(buf_finish(text, "the app's settings", err));
+    TRY(crypto_hash(buf_slice(text), &hash, err));
+    json_key(json, key);
+    json_hex(json, SLICE_OF(hash));
+    return OK;
+}
+
 // Anyone can read a leaf, and these are people's names at their identity provider.
 static result put_owners_hash(struct slice owners, struct buf *json, struct err *err) {
     DEFER(buf_free) struct buf list = buf_with_limit(PERMISSIONS_JSON_MAX_BYTES);
     words_put_json(owners, &list);
-    TRY(buf_finish(&list, "the list of owners", err));
-    struct digest hash;
-    TRY(crypto_hash(buf_slice(&list), &hash, err));
-    json_key(json, "owners_hash");
-    json_hex(json, SLICE_OF(hash));
-    return OK;
+    return put_hash("owners_hash", &list, json, err);
+}
+
+// They steer the code, so a client that knows what they should be can check them.
+static result put_config_hash(struct slice config, struct buf *json, struct err *err) {
+    DEFER(buf_free) struct buf object = buf_with_limit(8 * CONFIG_TEXT_MAX_BYTES);
+    config_put_json(config, &object);
+    return put_hash("config_hash", &object, json, err);
 }
 
 static result add_settings(struct claims *claims, const struct release_settings *settings, struct err *err) {
@@ -50,6 +62,7 @@ static result add_settings(struct claims *claims, const struct release_settings 
     release_settings_put_json(settings, &json);
     struct slice owners = rule_get(&settings->rule, RULE_OWNERS);
     TRY(owners.len ? put_owners_hash(owners, &json, err) : OK);
+    TRY(settings->config.len ? put_config_hash(buf_slice(&settings->config), &json, err) : OK);
     json_key(&json, "limits");
     json_open(&json, '{');
     for (enum limit limit = 0; limit < APP_LIMIT_COUNT; limit++) {

@@ -156,6 +156,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         .attested_caller = call->binding ? &call->binding->caller : NULL,
         // A call can outlive its release, and must not see secrets that were set for a stricter one.
         .has_secrets = !rule_has(&release->settings.rule, RULE_UNRULED),
+        .config = buf_slice(&release->settings.config),
     };
     struct instance_limits limits = {
         .fuel = release_limit(release, LIMIT_FUEL),

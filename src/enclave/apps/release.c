@@ -106,7 +106,8 @@ void release_publish(struct release *release) {
         &release->tenant->account,
         RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity +
             release->settings.rule.fields.capacity + release->settings.callers.entries.capacity +
-            release->claims.extensions.capacity + (release->issuer ? RECORD_BYTES : 0),
+            release->settings.config.capacity + release->claims.extensions.capacity +
+            (release->issuer ? RECORD_BYTES : 0),
     };
     account_force(release->record.account, release->record.bytes);
 }

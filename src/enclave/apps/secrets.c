@@ -99,3 +99,16 @@ result secrets_read_names(const struct app_data *data, struct secrets *out, stru
 result secrets_read(const struct app_data *data, struct secrets *out, struct err *err) {
     return read_all(data, true, out, err);
 }
+
+result secrets_read_one(const struct app_data *data, struct slice name, struct buf *out, struct err *err) {
+    DEFER(store_cursor_end) struct store_cursor cursor = {.store = data->store};
+    TRY(store_find(&cursor, secret_key(data, name, &(struct store_key){0}), err));
+    if (!cursor.has_entry) {
+        return OK;
+    }
+    TRY(check_value(cursor.entry.value, err));
+    *out = buf_with_limit(SECRET_VALUE_MAX_BYTES);
+    buf_put(out, cursor.entry.value);
+    TRY(buf_finish(out, "the secret", err));
+    return task_step(2 * out->len, err);
+}

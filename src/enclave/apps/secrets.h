@@ -22,3 +22,5 @@ void secrets_free(struct secrets *secrets);
 // With every value empty.
 RESULT secrets_read_names(const struct app_data *data, struct secrets *out, struct err *err);
 RESULT secrets_read(const struct app_data *data, struct secrets *out, struct err *err);
+// Leaves `out`, which starts zeroed, empty if there is no such secret.
+RESULT secrets_read_one(const struct app_data *data, struct slice name, struct buf *out, struct err *err);

@@ -1,5 +1,6 @@
 #include "enclave/apps/settings.h"
 
+#include "enclave/apps/config.h"
 #include "enclave/auth/permissions.h"
 #include "enclave/store/record.h"
 #include "enclave/store/store.h"
@@ -10,6 +11,7 @@ void release_settings_free(struct release_settings *settings) {
     rule_free(&settings->rule);
     buf_free(&settings->extras.fields);
     caller_list_free(&settings->callers);
+    buf_free(&settings->config);
 }
 
 static result set_access(struct rule *rule, struct slice name, struct slice value, struct err *err) {
@@ -44,6 +46,9 @@ result release_settings_check(const struct release_settings *settings, struct er
 result release_settings_set(struct release_settings *settings, struct slice name, struct slice value, struct err *err) {
     if (slice_is(name, "access") || slice_is(name, "permissions")) {
         return set_access(&settings->rule, name, value, err);
+    }
+    if (slice_is(name, "set")) {
+        return config_add(&settings->config, value, err);
     }
     if (slice_is(name, "owner")) {
         return add_owner(&settings->rule, value, err);
@@ -91,6 +96,9 @@ void release_settings_put(const struct release_settings *settings, struct buf *r
     record_put(record, "rule", buf_slice(&settings->rule.fields));
     record_put(record, "extras", buf_slice(&settings->extras.fields));
     record_put(record, "callers", buf_slice(&settings->callers.entries));
+    if (settings->config.len) {
+        record_put(record, "config", buf_slice(&settings->config));
+    }
     if (settings->has_allow_list) {
         record_put(record, "allow_hosts", buf_slice(&settings->allowed_hosts.patterns));
     }
@@ -109,6 +117,9 @@ result release_settings_take(struct slice record, struct release_settings *out, 
     struct slice callers;
     record_find(record, "callers", &callers);
     TRY(caller_list_add_all(&out->callers, callers, err));
+    struct slice config;
+    record_find(record, "config", &config);
+    TRY(config_add_all(&out->config, config, err));
     return limits_take(record, LIMITS_OF_APP, &out->limits, err);
 }
 

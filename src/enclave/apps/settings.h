@@ -16,6 +16,7 @@ struct release_settings {
     struct extras extras;
     struct caller_list callers;  // the attested enclaves that alone may call, unless it is empty
     bool names_callers;          // the deploy does, if only as `none`; otherwise the earlier ones stay
+    struct buf config;           // as config.h has it
 };
 
 void release_settings_free(struct release_settings *settings);

@@ -1,7 +1,7 @@
 // What host functions know about the call that they serve.
 #pragma once
 
-#include <stdbool.h>
+#include "base/slice.h"
 
 struct app;
 struct app_data;
@@ -20,4 +20,5 @@ struct guest_call {
     const struct caller *caller;                    // unknown if the function is public
     const struct attested_caller *attested_caller;  // what its connection has proved; may be NULL
     bool has_secrets;                               // it may read the app's
+    struct slice config;                            // the release's plain settings, for record_take
 };

@@ -1,25 +1,14 @@
-// A guest's variables are its app's secrets. It has no arguments, working folder, input or terminal. What it prints
-// goes to its app's output.
-#include "enclave/apps/secrets.h"
+// A guest's variables are its app's secrets and settings. It has no arguments, working folder, input or terminal. What
+// it prints goes to its app's output.
 #include "enclave/guest/call.h"
+#include "enclave/guest/config.h"
 #include "enclave/guest/output.h"
 #include "enclave/guest/wasi_poll.h"
 #include "enclave/guest/wasi_streams.h"
 #include "enclave/guest/wasi_table.h"
-#include "enclave/store/record.h"
 
 static RESULT get_environment(const struct host_call *call, struct err *err) {
-    const struct guest_call *guest = call->context;
-    DEFER(secrets_free) struct secrets secrets = {0};
-    TRY_CTX(guest->has_secrets ? secrets_read(guest->data, &secrets, err) : OK, err, "cannot read the app's secrets");
-    struct place_list list;
-    TRY(place_list(call->result, secrets.count, &list, err));
-    uint32_t index = 0;
-    for (struct slice rest = buf_slice(&secrets.fields), name, value; record_take(&rest, &name, &value); index++) {
-        TRY(place_string(place_field(place_element(list, index), 0), name, err));
-        TRY(place_string(place_field(place_element(list, index), 1), value, err));
-    }
-    return OK;
+    return config_place_all(call->context, call->result, err);
 }
 
 const struct host_interface wasi_cli_environment = {

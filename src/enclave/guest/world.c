@@ -1,6 +1,7 @@
 #include "enclave/guest/world.h"
 
 #include "enclave/guest/caller.h"
+#include "enclave/guest/config.h"
 #include "enclave/guest/docs.h"
 #include "enclave/guest/https.h"
 #include "enclave/guest/keyvalue.h"
@@ -29,6 +30,8 @@ static const struct host_interface *const interfaces[] = {
     &wasi_random_insecure_seed,
     &wasi_filesystem_types,
     &wasi_filesystem_preopens,
+    &wasi_config_store,
+    &wasi_config_store_draft,
     &wasi_keyvalue_store,
     &wasi_keyvalue_atomics,
     &wasi_keyvalue_batch,
