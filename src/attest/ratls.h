@@ -27,6 +27,7 @@
 #define OID_CODE_HASH OID_RATLS ".4.2"
 #define OID_APP_ROOT OID_RATLS ".5.1"
 #define OID_CONFIGURATION_HASH OID_RATLS ".5.2"
+#define OID_GUEST_ARC OID_RATLS ".5.4"  // followed by a number that the app's guest picks
 #define OID_KEY_SOURCE OID_RATLS ".6.1"
 #define OID_DEPENDENCIES OID_RATLS ".7.1"
 

@@ -1,11 +1,15 @@
 #include "enclave/apps/attested.h"
 
 #include "enclave/apps/config.h"
+#include "enclave/apps/extensions.h"
 #include "enclave/attest/names.h"
 #include "enclave/auth/permissions.h"
 #include "enclave/auth/words.h"
 #include "enclave/trust/clock.h"
 #include "wire/json_write.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 // An app's data is under its tenant's key, which the enclave made.
 #define KEY_SOURCE "generated"
@@ -20,12 +24,25 @@ static struct {
 // The claims that an app's configuration root covers, in the order that RA-TLS gives them.
 static const char *const root_items[] = {OID_CODE_HASH, OID_KEY_SOURCE, OID_CONFIGURATION_HASH, OID_APP_ID};
 
-static result add_root(struct claims *claims, struct err *err) {
-    struct digest hashes[COUNT_OF(root_items)];
+static void add_extensions(struct claims *claims, struct slice extensions) {
+    uint32_t suffix = 0;
+    for (struct slice value; extensions_take(&extensions, &suffix, &value);) {
+        char oid[sizeof OID_GUEST_ARC ".4294967295"];
+        snprintf(oid, sizeof oid, OID_GUEST_ARC ".%" PRIu32, suffix);
+        claims_add(claims, oid, value);
+    }
+}
+
+static result add_root(struct claims *claims, struct slice extensions, struct err *err) {
+    struct digest hashes[COUNT_OF(root_items) + EXTENSIONS_MAX];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(root_items); i++) {
         struct slice item = claims_find(claims, root_items[i]);
         TRY(item.len ? crypto_hash(item, &hashes[count++], err) : OK);
+    }
+    uint32_t suffix = 0;
+    for (struct slice value; extensions_take(&extensions, &suffix, &value);) {
+        TRY(crypto_hash(value, &hashes[count++], err));
     }
     struct digest root;
     TRY(crypto_hash(slice_new(hashes, count * sizeof *hashes), &root, err));
@@ -76,8 +93,8 @@ static result add_settings(struct claims *claims, const struct release_settings 
     return buf_finish(&json, "the app's settings", err);
 }
 
-result attested_describe(struct release *release, const struct name *name, const struct app_id *id, struct err *err) {
-    struct claims *claims = &release->claims;
+static result describe(const struct release *release, const struct name *name, const struct app_id *id,
+                       struct slice extensions, struct claims *claims, struct err *err) {
     claims_add(claims, OID_APP_ID, SLICE_OF(*id));
     claims_add(claims, OID_CODE_HASH, SLICE_OF(release->upload_hash));
     claims_add(claims, OID_KEY_SOURCE, SLICE(KEY_SOURCE));
@@ -86,11 +103,48 @@ result attested_describe(struct release *release, const struct name *name, const
         TRY(permissions_hash(&release->settings.rule, &hash, err));
         claims_add(claims, OID_CONFIGURATION_HASH, SLICE_OF(hash));
     }
-    TRY(add_root(claims, err));
+    TRY(add_root(claims, extensions, err));
     claims_add(claims, OID_APP_NAME, name_slice(name));
     claims_add(claims, OID_APP_OWNER_ID, SLICE_OF(release->tenant->id));
     TRY(add_settings(claims, &release->settings, err));
+    add_extensions(claims, extensions);
+    task_spend(2 * crypto_cost_ns(claims->extensions.len));
     return claims_finish(claims, err);
+}
+
+result attested_describe(struct release *release, const struct name *name, const struct app_id *id, struct err *err) {
+    DEFER(buf_free) struct buf extensions = {0};
+    TRY(extensions_read(&(struct app_data){release->tenant->store, *id}, &release->upload_hash, &extensions, err));
+    return describe(release, name, id, buf_slice(&extensions), &release->claims, err);
+}
+
+static result show_extensions(struct app *app, struct slice extensions, struct err *err) {
+    DEFER(claims_free) struct claims claims = {0};
+    DEFER(store_batch_free) struct store_batch batch = {0};
+    TRY(describe(app->release, &app->name, &app->data.id, extensions, &claims, err));
+    TRY(extensions_put(&app->data, &app->release->upload_hash, extensions, &batch, err));
+    TRY(app_data_commit(&app->data, &batch, err));
+    release_swap_claims(app->release, &claims);
+    if (app->cohort) {
+        cohort_end(TAKE(app->cohort));
+    }
+    return OK;
+}
+
+// The lock keeps the app's release the same throughout.
+result attested_set_extension(const struct app *app, const struct release *setter, uint32_t suffix, struct slice value,
+                              struct err *err) {
+    DEFER(lock_release) struct lock_turn turn = {0};
+    TRY(lock_acquire(&app->tenant->changing, &turn, err));
+    REQUIRE(app->release && digest_equal(&app->release->upload_hash, &setter->upload_hash), err, ERR_CONFLICT,
+            "the app has been replaced or removed since this call began");
+    DEFER(buf_free) struct buf before = {0};
+    DEFER(buf_free) struct buf after = {0};
+    TRY(extensions_read(&app->data, &setter->upload_hash, &before, err));
+    TRY(extensions_with(buf_slice(&before), suffix, value, &after, err));
+    TRY(task_step(crypto_cost_ns(after.len), err));
+    bool is_same = slice_equal(buf_slice(&before), buf_slice(&after));
+    return is_same ? OK : show_extensions(app_with_name(name_slice(&app->name)), buf_slice(&after), err);
 }
 
 static result add_apps_hash(struct claims *claims, struct err *err) {

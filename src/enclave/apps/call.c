@@ -148,6 +148,7 @@ result call_run(struct call *call, const struct component_export *function, cons
     TRY(permit_call(&call->permit, call->app, release, function_name_new(function->interface, function->name), err));
     struct guest_call context = {
         .app = call->app,
+        .release = release,
         .output = &call->app->output,
         .usage = &call->app->usage,
         .egress = release->egress,
@@ -178,6 +179,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         struct err impossible;
         ignore(account_prepay(&call->guest, call->guest.used, &impossible));
         instance_free(instance);
+        buf_free(&context.keys);
         wipe_freed_memory();
     }
     task_uncommit();

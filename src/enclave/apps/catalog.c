@@ -1,6 +1,7 @@
 #include "enclave/apps/catalog.h"
 
 #include "enclave/apps/attested.h"
+#include "enclave/apps/extensions.h"
 #include "enclave/compile/job.h"
 #include "enclave/store/record.h"
 #include "enclave/tenants/registry.h"
@@ -128,6 +129,9 @@ static result store_release(struct app *app, struct release *release, struct err
     TRY(attested_describe(release, &app->name, &app->data.id, err));
     TRY(release->owns_upload ? put_app(app, release, &batch, err) : OK);
     TRY(put_code(&app->data, release, &batch, err));
+    if (app->release && !digest_equal(&app->release->upload_hash, &release->upload_hash)) {
+        extensions_delete(&app->data, &batch);
+    }
     TRY(store_commit(app->data.store, &batch, err));
     release->owns_upload = release->owns_artifact = false;
     release_publish(release);

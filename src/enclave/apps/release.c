@@ -112,6 +112,17 @@ void release_publish(struct release *release) {
     account_force(release->record.account, release->record.bytes);
 }
 
+void release_swap_claims(struct release *release, struct claims *claims) {
+    struct charge record = release->record;
+    record.bytes = record.bytes - release->claims.extensions.capacity + claims->extensions.capacity;
+    charge_end(&release->record);
+    release->record = record;
+    account_force(record.account, record.bytes);
+    struct claims old = release->claims;
+    release->claims = *claims;
+    *claims = old;
+}
+
 struct release *release_hold(struct release *release) {
     release->references++;
     return release;

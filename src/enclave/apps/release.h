@@ -42,6 +42,9 @@ RESULT release_apply_settings(struct release *release, struct err *err);
 // Call it once the release is complete and stored.
 void release_publish(struct release *release);
 
+// Swaps `claims` with those of a published release.
+void release_swap_claims(struct release *release, struct claims *claims);
+
 struct release *release_hold(struct release *release);
 // It never waits.
 void release_drop(struct release *release);

@@ -3,8 +3,8 @@
 
 #include "enclave/trust/crypto.h"
 
-// Room for the largest settings that an app can have stored.
-#define CLAIMS_MAX_BYTES (20 * KIB)
+// Room for the largest settings that an app can have stored, and for its guest's extensions.
+#define CLAIMS_MAX_BYTES (36 * KIB)
 
 // Start from zeroed memory.
 struct claims {

@@ -1,7 +1,7 @@
 // What host functions know about the call that they serve.
 #pragma once
 
-#include "base/slice.h"
+#include "base/buf.h"
 
 struct app;
 struct app_data;
@@ -10,15 +10,18 @@ struct caller;
 struct egress;
 struct guest_output;
 struct guest_usage;
+struct release;
 
 struct guest_call {
     const struct app *app;
+    const struct release *release;                  // that the call runs on
     struct guest_output *output;                    // the app's
     struct guest_usage *usage;                      // the app's
     struct egress *egress;                          // the app's outbound policy and connections
     const struct app_data *data;                    // the app's part of the store
     const struct caller *caller;                    // unknown if the function is public
     const struct attested_caller *attested_caller;  // what its connection has proved; may be NULL
+    struct buf keys;                                // for keys.h, and freed when the call ends
     bool has_secrets;                               // it may read the app's
     struct slice config;                            // the release's plain settings, for record_take
 };

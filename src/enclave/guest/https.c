@@ -3,6 +3,7 @@
 #include "enclave/egress/fetch.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/https_policy.h"
+#include "enclave/guest/usage.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>
@@ -99,8 +100,13 @@ static result read_trust(struct value fields, struct slice roots[OUTGOING_ROOTS_
     return OK;
 }
 
+static void count_request(struct guest_usage *usage, bool is_attested, size_t body_bytes) {
+    *(is_attested ? &usage->https_ratls_calls : &usage->https_plain_calls) += 1;
+    *(is_attested ? &usage->https_ratls_bytes : &usage->https_plain_bytes) += body_bytes;
+}
+
 // The body and the roots stay in guest memory, which does not move until the result is written.
-static result send_request(struct egress *egress, struct value fields, struct transfer *transfer,
+static result send_request(const struct guest_call *guest, struct value fields, struct transfer *transfer,
                            struct fetched *response, struct err *err) {
     DEFER(outgoing_free) struct outgoing request = {0};
     struct slice roots[OUTGOING_ROOTS_MAX];
@@ -111,7 +117,9 @@ static result send_request(struct egress *egress, struct value fields, struct tr
     if (fields.type->member_count > FIELD_RATLS) {
         TRY(read_trust(fields, roots, &policy, &request.trust, err));
     }
-    return fetch(transfer, egress, &request, body, response, err);
+    result fetched = fetch(transfer, guest->egress, &request, body, response, err);
+    count_request(guest->usage, request.trust.policy, failed(fetched) ? 0 : body.len + response->body_len);
+    return fetched;
 }
 
 static result place_headers(struct place place, struct slice headers, struct err *err) {
@@ -143,7 +151,7 @@ static result answer(const struct host_call *call, struct value fields, struct e
     const struct guest_call *guest = call->context;
     struct transfer transfer = {0};
     DEFER(fetched_free) struct fetched response = {0};
-    result outcome = send_request(guest->egress, fields, &transfer, &response, err);
+    result outcome = send_request(guest, fields, &transfer, &response, err);
     if (!failed(outcome)) {
         return place_response(place_case(call->result, CASE_OK), &response, err);
     }

@@ -3,12 +3,19 @@
 #include "enclave/guest/caller.h"
 #include "enclave/guest/config.h"
 #include "enclave/guest/docs.h"
+#include "enclave/guest/enclave_os.h"
 #include "enclave/guest/https.h"
 #include "enclave/guest/keyvalue.h"
 #include "enclave/guest/wasi.h"
 
 static const struct host_interface *const interfaces[] = {
     &enclave_os_https,
+    &enclave_os_crypto,
+    &enclave_os_keystore,
+    &enclave_os_auth,
+    &enclave_os_attestation,
+    &enclave_os_sealing,
+    &enclave_os_ledger,
     &cloister_attestation_caller,
     &wasi_io_error,
     &wasi_io_poll,

@@ -66,6 +66,11 @@ result store_open(const struct store_options *options, struct store **out, struc
     return OK;
 }
 
+result store_derive_key(const struct store *store, const char *purpose, struct slice context, struct key *out,
+                        struct err *err) {
+    return key_derive(&store->pager.key, purpose, context, out, err);
+}
+
 void store_stop(struct store *store) {
     store->is_stopped = true;
     while (store->has_committer || store->has_sweeper) {

@@ -42,6 +42,10 @@ void store_empty_cache(struct store *store);
 // It must have been stopped, or never written to.
 void store_free(struct store *store);
 
+// key_derive from the store's own key. `purpose` must be one that the store does not use itself.
+RESULT store_derive_key(const struct store *store, const char *purpose, struct slice context, struct key *out,
+                        struct err *err);
+
 // It grows with every commit that succeeds.
 uint64_t store_version(const struct store *store);
 // The size of all keys, values and blobs. A batch that would take it past the limit fails with ERR_LIMIT.
