@@ -1,5 +1,6 @@
 #include "attest/fields.h"
 #include "attest/ratls.h"
+#include "wire/base64.h"
 #include "wire/json_write.h"
 
 #include <string.h>
@@ -12,41 +13,16 @@ static const char *const mode_names[] = {
     [RATLS_PRESENT] = "present",
 };
 
-// base64url without padding, which OpenSSL does not offer.
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-
 static void put_binary(struct buf *out, const char *key, struct slice bytes) {
     json_key(out, key);
     buf_put_u8(out, '"');
-    uint32_t bits = 0;
-    unsigned count = 0;
-    for (uint8_t byte = 0; slice_take_u8(&bytes, &byte);) {
-        bits = bits << 8 | byte;
-        for (count += 8; count >= 6; count -= 6) {
-            buf_put_u8(out, alphabet[bits >> (count - 6) & 63]);
-        }
-    }
-    if (count) {
-        buf_put_u8(out, alphabet[bits << (6 - count) & 63]);
-    }
+    base64_encode(BASE64_URL, bytes, out);
     buf_put_u8(out, '"');
 }
 
 static result read_binary(struct json_object *object, const char *key, struct buf *out, struct err *err) {
-    struct slice text = fields_text(object, key);
-    uint32_t bits = 0;
-    unsigned count = 0;
-    for (uint8_t letter = 0; slice_take_u8(&text, &letter);) {
-        const char *found = letter ? strchr(alphabet, letter) : NULL;
-        REQUIRE(found, err, ERR_MALFORMED, "`%s` is not in base64url without padding", key);
-        bits = bits << 6 | (uint32_t)(found - alphabet);
-        count += 6;
-        if (count >= 8) {
-            count -= 8;
-            buf_put_u8(out, (uint8_t)(bits >> count));
-        }
-    }
-    REQUIRE(count < 6, err, ERR_MALFORMED, "`%s` is cut short", key);
+    REQUIRE(base64_decode(BASE64_URL, fields_text(object, key), out), err, ERR_MALFORMED,
+            "`%s` is not in base64url without padding", key);
     return buf_finish(out, key, err);
 }
 

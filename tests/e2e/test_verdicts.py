@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-from urllib.parse import quote as percent_encoded
 
 import pytest
 from cryptography import x509
@@ -12,6 +11,7 @@ from helpers import NOT_SENT, assert_fetch_failed, assert_refused, assert_servin
 
 from harness import http, paths, ratls
 from harness.dcap import Maker
+from harness.pccs import serve_as_pccs
 from harness.ratls import APP_ID, APP_NAME, CODE_HASH, OURS
 from harness.server import run_cli
 from harness.upstream import Upstream
@@ -226,36 +226,19 @@ def test_a_server_without_attestation_gets_no_request(server, upstream):
     assert not route.requests
 
 
-def serve_collateral(upstream, parts):
-    def route(path, body, header=None, chain=None):
-        fields = {header: percent_encoded(parts[chain])} if header else {}
-        return upstream.route(http.response(body, fields=fields), path=f"/sgx/certification/v4/{path}")
-
-    def signed(member, name):
-        return f'{{"{member}":{parts[name]},"signature":"{parts[f"{name}_signature"]}"}}'.encode()
-
-    identity = signed("enclaveIdentity", "qe_identity")
-    return [
-        route("rootcacrl", parts["root_ca_crl"].encode()),
-        route("pckcrl", bytes.fromhex(parts["pck_crl"]), "SGX-PCK-CRL-Issuer-Chain", "pck_crl_issuer_chain"),
-        route("tcb", signed("tcbInfo", "tcb_info"), "TCB-Info-Issuer-Chain", "tcb_info_issuer_chain"),
-        route("qe/identity", identity, "SGX-Enclave-Identity-Issuer-Chain", "qe_identity_issuer_chain"),
-    ]
-
-
 @pytest.mark.parametrize("source", ["file", "pccs"])
 def test_a_hardware_quote_must_lead_to_intels_root(start_server, impostor, upstream, attesting, tmp_path, source):
     maker = Maker(measurement=mrenclave())
-    routes = serve_collateral(upstream, maker.collateral())
+    routes = serve_as_pccs(upstream, maker.collateral())
     file = tmp_path / "collateral.json"
     file.write_text("\ufeff" + json.dumps(maker.collateral()) + "\r\n")
-    setting = file if source == "file" else routes[0].url.removesuffix("rootcacrl")
+    setting = file if source == "file" else routes["rootcacrl"].url.removesuffix("rootcacrl")
     server = start_server(collateral=setting, allow_simulated_peers=True)
     server.deploy("relay")
     _, route = impostor(maker.quote)
     for _ in range(2):
         assert_fetch_failed(fetch(server, route.url, ratls=policy()), "root", NOT_SENT)
-    assert [len(route.requests) for route in routes] == [source == "pccs"] * 4
+    assert [len(route.requests) for route in routes.values()] == [source == "pccs"] * 4
     attested = json.loads(attesting(server).claims[f"{OURS}.1"])["collateral"]
     assert attested.startswith("sha256:") if source == "file" else attested == setting
 

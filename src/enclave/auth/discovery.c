@@ -1,20 +1,9 @@
 #include "enclave/auth/discovery.h"
 
-#include "enclave/egress/transfer.h"
+#include "enclave/egress/fetch.h"
 #include "enclave/json/lookup.h"
 
 #define STATUS_OK 200
-
-static result read_body(struct transfer *transfer, struct buf *out, struct err *err) {
-    for (struct http_event event = {HTTP_NEED_INPUT}; event.kind != HTTP_GOT_END;) {
-        TRY(transfer_read(transfer, &event, err));
-        REQUIRE(event.kind != HTTP_GOT_HEAD || transfer_head(transfer)->status == STATUS_OK, err, ERR_IO,
-                "the answer has status %u", transfer_head(transfer)->status);
-        buf_put(out, event.body);
-        TRY(buf_finish(out, "the document", err));
-    }
-    return OK;
-}
 
 static result get(struct egress *egress, struct slice url, struct buf *out, struct err *err) {
     DEFER(outgoing_free) struct outgoing request = {0};
@@ -23,10 +12,11 @@ static result get(struct egress *egress, struct slice url, struct buf *out, stru
     // Fetches are far apart, so a kept connection would only be found dead.
     TRY(outgoing_add_header(&request, SLICE("Connection"), SLICE("close"), err));
     TRY(outgoing_end(&request, err));
-    DEFER(transfer_close) struct transfer transfer = {0};
-    TRY(transfer_open(&transfer, egress, &request, err));
+    DEFER(fetched_free) struct fetched response = {0};
     *out = buf_with_limit(DISCOVERY_DOCUMENT_MAX_BYTES);
-    return read_body(&transfer, out, err);
+    TRY(fetch_small(egress, &request, SLICE(""), &response, out, err));
+    REQUIRE(response.status == STATUS_OK, err, ERR_IO, "the answer has status %u", response.status);
+    return OK;
 }
 
 static result discover(struct egress *egress, struct slice issuer, struct buf *jwks_uri, struct err *err) {

@@ -1,9 +1,9 @@
 #include "enclave/auth/jwks.h"
 
-#include "enclave/auth/base64url.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/task/task.h"
 #include "enclave/trust/crypto.h"
+#include "wire/base64.h"
 
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
@@ -80,7 +80,8 @@ static bool put_decoded(struct buf *out, struct json_string string) {
     DEFER(buf_free) struct buf text = buf_with_limit(KIB);
     lookup_put_string(&text, string);
     struct slice rest = buf_slice(&text);
-    return !text.failure && base64url_decode(slice_take_field(&rest, '='), out) && !out->failure;
+    task_spend(text.len * BASE64_DIGIT_COST_NS);
+    return !text.failure && base64_decode(BASE64_URL, slice_take_field(&rest, '='), out) && !out->failure;
 }
 
 static BIGNUM *read_number(struct json_string string, size_t bytes_max) {

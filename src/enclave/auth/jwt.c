@@ -1,7 +1,8 @@
 #include "enclave/auth/jwt.h"
 
-#include "enclave/auth/base64url.h"
 #include "enclave/auth/words.h"
+#include "enclave/task/task.h"
+#include "wire/base64.h"
 
 #define STANDARD_ROLES "roles"
 #define REALM_ROLES "realm_access.roles"
@@ -18,7 +19,8 @@ const char *jwt_algorithm_name(enum jwt_algorithm algorithm) {
 
 static result decode(struct slice part, struct buf *out, struct err *err) {
     *out = buf_with_limit(CALLER_TOKEN_MAX_BYTES);
-    REQUIRE(part.len && base64url_decode(part, out), err, ERR_MALFORMED, "the token is not a signed JWT");
+    task_spend(part.len * BASE64_DIGIT_COST_NS);
+    REQUIRE(part.len && base64_decode(BASE64_URL, part, out), err, ERR_MALFORMED, "the token is not a signed JWT");
     return buf_finish(out, "the token", err);
 }
 

@@ -6,11 +6,11 @@
 #include "enclave/egress/fetch.h"
 #include "enclave/json/control.h"
 #include "enclave/task/task.h"
+#include "wire/base64.h"
 
 #define STATUS_OK 200
 #define STATUS_NO_CONTENT 204
 #define MESSAGE_BYTE_COST_NS 10
-#define BASE64_LEN(len) (((len) + 2) / 3 * 4)
 
 static result send_all(struct http_stream *stream, struct slice bytes, struct err *err) {
     while (bytes.len) {
@@ -90,10 +90,7 @@ static result read_opinion(struct slice body, struct err *err) {
 static result ask_server(struct egress *egress, struct slice url, struct slice quote, struct err *err) {
     DEFER(buf_free) struct buf question = buf_with_limit(RATLS_MESSAGE_MAX_BYTES);
     buf_put_text(&question, "{\"quote\":\"");
-    uint8_t *encoded = buf_extend(&question, BASE64_LEN(quote.len) + 1);
-    TRY(buf_finish(&question, "the quote", err));
-    EVP_EncodeBlock(encoded, quote.data, (int)quote.len);
-    buf_shorten(&question, 1);
+    base64_encode(BASE64_STANDARD, quote, &question);
     buf_put_text(&question, "\"}");
     TRY(buf_finish(&question, "the quote", err));
 
