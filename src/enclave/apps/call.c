@@ -155,6 +155,8 @@ result call_run(struct call *call, const struct component_export *function, cons
         .data = &call->app->data,
         .caller = &call->permit.caller,
         .attested_caller = call->binding ? &call->binding->caller : NULL,
+        .events = &call->events,
+        .fetches = &call->fetches,
         // A call can outlive its release, and must not see secrets that were set for a stricter one.
         .has_secrets = !rule_has(&release->settings.rule, RULE_UNRULED),
         .config = buf_slice(&release->settings.config),
@@ -180,6 +182,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         ignore(account_prepay(&call->guest, call->guest.used, &impossible));
         instance_free(instance);
         buf_free(&context.keys);
+        task_group_join(&call->fetches);
         wipe_freed_memory();
     }
     task_uncommit();

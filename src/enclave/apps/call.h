@@ -4,6 +4,8 @@
 #include "enclave/apps/permit.h"
 #include "enclave/attest/binding.h"
 #include "enclave/component/instance.h"
+#include "enclave/task/group.h"
+#include "enclave/task/nudge.h"
 
 // DEFER(call_end) struct call call = {.app = app}. It may not be moved. The caller holds the app.
 struct call {
@@ -18,6 +20,8 @@ struct call {
     struct account guest;
     struct account runtime;
     struct charge request;
+    struct nudge events;
+    struct task_group fetches;
     bool is_running;
 };
 

@@ -9,6 +9,8 @@ struct attested_caller;
 struct caller;
 struct egress;
 struct guest_output;
+struct nudge;
+struct task_group;
 struct guest_usage;
 struct release;
 
@@ -22,6 +24,8 @@ struct guest_call {
     const struct caller *caller;                    // unknown if the function is public
     const struct attested_caller *attested_caller;  // what its connection has proved; may be NULL
     struct buf keys;                                // for keys.h, and freed when the call ends
+    struct nudge *events;                           // wakes the guest to look at its pollables again
+    struct task_group *fetches;                     // under way; dropping their handles ends them
     bool has_secrets;                               // it may read the app's
     struct slice config;                            // the release's plain settings, for record_take
 };

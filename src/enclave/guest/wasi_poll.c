@@ -1,7 +1,8 @@
 #include "enclave/guest/wasi_poll.h"
 
+#include "enclave/guest/call.h"
 #include "enclave/guest/wasi_table.h"
-#include "enclave/task/task.h"
+#include "enclave/task/nudge.h"
 
 #include <stdlib.h>
 
@@ -48,8 +49,8 @@ static RESULT ask_ready_at(struct value handle, uint64_t *ready_at_ns, struct er
 }
 
 // The one place where a guest waits for a pollable. Ask the pollables again afterwards.
-static RESULT wait_until(uint64_t ready_at_ns, struct err *err) {
-    result outcome = task_wait(NULL, ready_at_ns, err);
+static RESULT wait_until(const struct guest_call *guest, uint64_t ready_at_ns, struct err *err) {
+    result outcome = nudge_wait(guest->events, ready_at_ns, err);
     return outcome.code == ERR_TIMEOUT && ready_at_ns < task_deadline_ns() ? OK : outcome;
 }
 
@@ -67,7 +68,7 @@ static RESULT pollable_block(const struct host_call *call, struct err *err) {
         if (ready_at_ns <= task_now_ns()) {
             return OK;
         }
-        TRY(wait_until(ready_at_ns, err));
+        TRY(wait_until(call->context, ready_at_ns, err));
     }
 }
 
@@ -111,7 +112,7 @@ static RESULT poll_any(const struct host_call *call, struct err *err) {
         if (ready.len) {
             return place_indices(call->result, buf_slice(&ready), err);
         }
-        TRY(wait_until(first_ns, err));
+        TRY(wait_until(call->context, first_ns, err));
     }
 }
 

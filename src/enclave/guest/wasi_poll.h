@@ -4,7 +4,8 @@
 #include "enclave/component/imports.h"
 
 struct wasi_pollable {
-    // When the event happens, on the clock of task_now_ns; NO_DEADLINE if that is not known yet.
+    // When the event happens, on the clock of task_now_ns; NO_DEADLINE if that is not known yet. Then the call's
+    // `events` must be nudged once it is.
     uint64_t (*ready_at_ns)(const struct wasi_pollable *pollable);
     void (*free)(struct wasi_pollable *pollable);
 };

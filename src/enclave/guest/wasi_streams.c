@@ -1,12 +1,15 @@
 #include "enclave/guest/wasi_streams.h"
 
 #include "enclave/guest/wasi_table.h"
+#include "enclave/memory/heap.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define STREAM_ERROR "variant{last-operation-failed: own<error>, closed}"
+#define STREAM_ERROR_FAILED 0
 #define STREAM_ERROR_CLOSED 1
 
 static void drop_input(void *context, void *object) {
@@ -25,10 +28,40 @@ static void drop_output(void *context, void *object) {
     }
 }
 
+static void drop_error(void *context, void *object) {
+    (void)context;
+    charge_end(&((struct wasi_error *)object)->charge);
+    free(object);
+}
+
 static const struct host_resource input_resource = {"input-stream", drop_input};
 static const struct host_resource output_resource = {"output-stream", drop_output};
-// Streams only ever close, so no guest gets one of these.
-static const struct host_resource error_resource = {"error"};
+static const struct host_resource error_resource = {"error", drop_error};
+
+static RESULT place_error(struct place place, struct wasi_cause cause, struct err *err) {
+    DEFER(freep) struct wasi_error *error = calloc(1, sizeof *error);
+    REQUIRE_MEMORY(error, err);
+    error->cause = cause;
+    // The guest must get valid UTF-8, and a long message may have been cut inside a character.
+    for (size_t i = 0; err->message[i]; i++) {
+        error->message[i] = (uint8_t)err->message[i] <= '~' ? err->message[i] : '?';
+    }
+    TRY(charge_begin(&error->charge, heap_account(), sizeof *error, err));
+    return place_resource(place, &error_resource, TAKE(error), err);
+}
+
+result wasi_read_error(struct value handle, const struct wasi_error **out, struct err *err) {
+    void *object = NULL;
+    TRY(value_resource(handle, &error_resource, &object, err));
+    *out = object;
+    return OK;
+}
+
+static RESULT error_describe(const struct host_call *call, struct err *err) {
+    const struct wasi_error *error = NULL;
+    TRY(wasi_read_error(host_argument(call, 0), &error, err));
+    return place_string(call->result, slice_from_text(error->message), err);
+}
 
 result wasi_place_input_stream(struct place place, struct wasi_input_stream *stream, struct err *err) {
     return place_resource(place, &input_resource, stream, err);
@@ -46,8 +79,12 @@ struct method {
 
 static RESULT call_method(const struct host_call *call, struct err *err) {
     const struct method *method = call->data;
-    struct wasi_stream_use use = {call->context, method->is_blocking};
+    struct wasi_cause cause = {0};
+    struct wasi_stream_use use = {call->context, method->is_blocking, &cause};
     result outcome = method->run(call, use, place_case(call->result, CASE_OK), err);
+    if (cause.interface) {
+        return place_error(place_case(place_case(call->result, CASE_ERROR), STREAM_ERROR_FAILED), cause, err);
+    }
     if (outcome.code != ERR_CLOSED) {
         return outcome;
     }
@@ -197,4 +234,8 @@ const struct host_interface wasi_io_streams = {
     WASI_RESOURCES(&input_resource, &output_resource),
 };
 
-const struct host_interface wasi_io_error = {"wasi:io/error@0.2.0", WASI_RESOURCES(&error_resource)};
+const struct host_interface wasi_io_error = {
+    "wasi:io/error@0.2.0",
+    WASI_FUNCTIONS({"[method]error.to-debug-string", "(borrow<error>) -> string", error_describe, .may_wait = true}),
+    WASI_RESOURCES(&error_resource),
+};

@@ -1,22 +1,48 @@
 // Streams. Each kind (the console, a file, a body) embeds one of these structs in an object of its own, and
 // wasi_streams.c builds all of wasi:io/streams on their few operations.
 //
-// An operation runs on the task's stack, so it may wait. ERR_CLOSED tells the guest that the stream has ended; any
-// other error ends the guest's call.
+// An operation runs on the task's stack, so it may wait. ERR_CLOSED tells the guest that the stream has ended, and
+// wasi_stream_fail that the operation failed; any other error ends the guest's call.
 #pragma once
 
 #include "enclave/component/imports.h"
+#include "enclave/memory/ledger.h"
 
 // The most that one read gives or one write takes.
 #define WASI_STREAM_PIECE_BYTES (64 * KIB)
 
 struct guest_call;
 
+// Why an operation failed, in the terms of the interface that made the stream.
+struct wasi_cause {
+    const struct host_interface *interface;
+    uint32_t code;  // a case of that interface's error-code
+    uint64_t size;  // for a case that names one
+};
+
+// What a guest's `error` stands for.
+struct wasi_error {
+    struct wasi_cause cause;
+    struct charge charge;
+    char message[ERR_MESSAGE_MAX];
+};
+
 // An operation as the guest asked for it.
 struct wasi_stream_use {
     struct guest_call *call;
-    bool is_blocking;  // wait until at least one byte can be moved
+    bool is_blocking;          // wait until at least one byte can be moved
+    struct wasi_cause *cause;  // see wasi_stream_fail
 };
+
+// Return this from an operation, with the message in `err`, to give the guest `last-operation-failed`. Later operations
+// on the stream should answer ERR_CLOSED.
+static inline RESULT wasi_stream_fail(struct wasi_stream_use use, struct wasi_cause cause, struct err *err) {
+    *use.cause = cause;
+    return (result){err->code = ERR_IO};
+}
+
+// Reads a borrow<error>.
+RESULT wasi_read_error(struct value handle, const struct wasi_error **out, struct err *err);
 
 struct wasi_input_stream {
     // Takes up to `most` bytes. They stay valid until the stream's next operation, and lie outside guest memory.

@@ -318,6 +318,11 @@ static void apply_scope(struct task *task, const struct task_scope *scope) {
     heap_set_account(task->account);
 }
 
+struct task_scope task_scope_current(void) {
+    const struct task *task = scheduler.current;
+    return (struct task_scope){task->leaf.parent, task->account, task->deadline_ns};
+}
+
 struct task_scope task_scope_enter(struct task_scope scope) {
     struct task *task = scheduler.current;
     if (!task) {

@@ -87,6 +87,8 @@ struct task_scope {
 // task_scope_enter(...). Entering another share waits for a turn in it; leaving never waits.
 struct task_scope task_scope_enter(struct task_scope scope);
 void task_scope_leave(struct task_scope *outer);
+// For a task that is to work for the current one.
+struct task_scope task_scope_current(void);
 // The deadline of the current scope.
 uint64_t task_deadline_ns(void);
 
