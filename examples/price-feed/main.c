@@ -1,7 +1,6 @@
 // Fetches a price and signs it. The key is made in the enclave and sealed there, and not even this code can read it.
 // The setting `source` names a service that answers SOURCE/PAIR/spot with {"data":{"amount":"1.23", ...}}.
 // Each call has a fresh instance, so nothing needs freeing.
-#define _GNU_SOURCE
 #include "price_feed.h"
 
 #include <stdio.h>

@@ -121,6 +121,7 @@ def test_extensions_are_in_the_next_handshake_and_its_root_until_other_code_come
     steps = [extension(2**32 - 1, b"last"), extension(10, b"old"), extension(9, b""), extension(10, b"\0\xff")]
     assert outcomes(setter.try_call("herald", "run", steps=steps)) == [DONE] * 4
     assert idle.ends_cleanly()
+    assert outcomes(setter.try_call("herald", "run", steps=[extension(9, b"")])) == [DONE]
     client = attesting(server, "herald")
     client.attest()
     expected = {9: b"", 10: b"\0\xff", 2**32 - 1: b"last"}
@@ -135,6 +136,7 @@ def test_extensions_are_in_the_next_handshake_and_its_root_until_other_code_come
     for code in (annotated({}, LOCKSMITH), LOCKSMITH):
         server.deploy("herald", code)
         assert extensions(attesting(server, "herald")) == {}
+    assert setter.ends_cleanly()
 
 
 def test_extensions_have_limits_and_the_largest_leaf_works(server, attesting):

@@ -118,7 +118,19 @@ result attested_describe(struct release *release, const struct name *name, const
     return describe(release, name, id, buf_slice(&extensions), &release->claims, err);
 }
 
-static result show_extensions(struct app *app, struct slice extensions, struct err *err) {
+// The client that asked for the change keeps its connection, as Enclave OS's clients expect. Without memory for that,
+// it connects again like the others.
+static void renew_cohort(struct app *app, struct binding *binding) {
+    struct cohort *earlier = TAKE(app->cohort);
+    struct err unused;
+    if (binding && binding->cohort == earlier && !failed(cohort_new(&app->release->claims, &app->cohort, &unused))) {
+        binding_leave(binding);
+        binding_join(binding, app->cohort);
+    }
+    cohort_end(earlier);
+}
+
+static result show_extensions(struct app *app, struct binding *binding, struct slice extensions, struct err *err) {
     DEFER(claims_free) struct claims claims = {0};
     DEFER(store_batch_free) struct store_batch batch = {0};
     TRY(describe(app->release, &app->name, &app->data.id, extensions, &claims, err));
@@ -126,14 +138,14 @@ static result show_extensions(struct app *app, struct slice extensions, struct e
     TRY(app_data_commit(&app->data, &batch, err));
     release_swap_claims(app->release, &claims);
     if (app->cohort) {
-        cohort_end(TAKE(app->cohort));
+        renew_cohort(app, binding);
     }
     return OK;
 }
 
 // The lock keeps the app's release the same throughout.
-result attested_set_extension(const struct app *app, const struct release *setter, uint32_t suffix, struct slice value,
-                              struct err *err) {
+result attested_set_extension(const struct app *app, const struct release *setter, struct binding *binding,
+                              uint32_t suffix, struct slice value, struct err *err) {
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY(lock_acquire(&app->tenant->changing, &turn, err));
     REQUIRE(app->release && digest_equal(&app->release->upload_hash, &setter->upload_hash), err, ERR_CONFLICT,
@@ -144,7 +156,7 @@ result attested_set_extension(const struct app *app, const struct release *sette
     TRY(extensions_with(buf_slice(&before), suffix, value, &after, err));
     TRY(task_step(crypto_cost_ns(after.len), err));
     bool is_same = slice_equal(buf_slice(&before), buf_slice(&after));
-    return is_same ? OK : show_extensions(app_with_name(name_slice(&app->name)), buf_slice(&after), err);
+    return is_same ? OK : show_extensions(app_with_name(name_slice(&app->name)), binding, buf_slice(&after), err);
 }
 
 static result add_apps_hash(struct claims *claims, struct err *err) {

@@ -8,9 +8,10 @@
 RESULT attested_describe(struct release *release, const struct name *name, const struct app_id *id, struct err *err);
 
 // Stores an extension for a call that runs on `setter`, and shows it from the next handshake on. A change ends the
-// connections that were shown the earlier leaf. It takes the tenant's lock.
-RESULT attested_set_extension(const struct app *app, const struct release *setter, uint32_t suffix, struct slice value,
-                              struct err *err);
+// connections that were shown the earlier leaf, apart from the call's own, whose `binding` may be NULL. It takes the
+// tenant's lock.
+RESULT attested_set_extension(const struct app *app, const struct release *setter, struct binding *binding,
+                              uint32_t suffix, struct slice value, struct err *err);
 
 // A hello_chooser: an app's name gets its leaf, and any other the platform's.
 RESULT attested_choose(struct slice server_name, struct binding *binding, struct welcome *out, struct err *err);

@@ -154,6 +154,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         .egress = release->egress,
         .data = &call->app->data,
         .caller = &call->permit.caller,
+        .binding = call->binding,
         .attested_caller = call->binding ? &call->binding->caller : NULL,
         .events = &call->events,
         .fetches = &call->fetches,

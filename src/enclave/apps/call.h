@@ -10,12 +10,12 @@
 // DEFER(call_end) struct call call = {.app = app}. It may not be moved. The caller holds the app.
 struct call {
     struct app *app;
-    const struct binding *binding;  // of the connection that it came over, if any
-    size_t argument_bytes;          // an estimate of the guest memory that the arguments will take
-    bool needs_no_guest;            // it only looks at the component
-    struct permit permit;           // offer it the caller's token
-    struct release *release;        // from admission on
-    bool has_entered;               // the function has been called, so repeating the call may not be safe
+    struct binding *binding;  // of the connection that it came over, if any
+    size_t argument_bytes;    // an estimate of the guest memory that the arguments will take
+    bool needs_no_guest;      // it only looks at the component
+    struct permit permit;     // offer it the caller's token
+    struct release *release;  // from admission on
+    bool has_entered;         // the function has been called, so repeating the call may not be safe
 
     struct account guest;
     struct account runtime;

@@ -66,8 +66,8 @@ static result check_user(struct slice user, struct err *err) {
 }
 
 static result check_roles(struct slice roles, struct err *err) {
-    REQUIRE(roles.len <= ROLES_LIST_MAX_BYTES, err, ERR_LIMIT, "the list of roles is longer than the limit of %zu bytes",
-            ROLES_LIST_MAX_BYTES);
+    REQUIRE(roles.len <= ROLES_LIST_MAX_BYTES, err, ERR_LIMIT,
+            "the list of roles is longer than the limit of %zu bytes", ROLES_LIST_MAX_BYTES);
     for (struct slice role; roles.len;) {
         REQUIRE(slice_take_prefixed(&roles, &role) && utf8_is_valid(role), err, ERR_MALFORMED, "a role is not UTF-8");
     }

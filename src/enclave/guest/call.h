@@ -6,6 +6,7 @@
 struct app;
 struct app_data;
 struct attested_caller;
+struct binding;
 struct caller;
 struct egress;
 struct guest_output;
@@ -22,6 +23,7 @@ struct guest_call {
     struct egress *egress;                          // the app's outbound policy and connections
     const struct app_data *data;                    // the app's part of the store
     const struct caller *caller;                    // unknown if the function is public
+    struct binding *binding;                        // of its connection; may be NULL
     const struct attested_caller *attested_caller;  // what its connection has proved; may be NULL
     struct buf keys;                                // for keys.h, and freed when the call ends
     struct nudge *events;                           // wakes the guest to look at its pollables again

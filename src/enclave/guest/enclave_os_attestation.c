@@ -6,7 +6,8 @@ static result set_extension(struct service *service, struct err *err) {
     uint32_t suffix = (uint32_t)value_unsigned(host_argument(service->call, 0));
     struct slice value;
     TRY(service_bytes(service, 1, &value, err));
-    return attested_set_extension(service->guest->app, service->guest->release, suffix, value, err);
+    const struct guest_call *guest = service->guest;
+    return attested_set_extension(guest->app, guest->release, guest->binding, suffix, value, err);
 }
 
 static result set_config_complete(struct service *service, struct err *err) {
