@@ -65,8 +65,8 @@ def dial(port: int) -> socket.socket:
 
 
 class Connection:
-    def __init__(self, port: int, context: ssl.SSLContext) -> None:
-        self.socket = context.wrap_socket(dial(port), server_hostname="localhost")
+    def __init__(self, port: int, context: ssl.SSLContext, name: str = "localhost") -> None:
+        self.socket = context.wrap_socket(dial(port), server_hostname=name)
         self._input = bytearray()
 
     def __enter__(self) -> Self:

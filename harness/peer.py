@@ -19,6 +19,7 @@ class Peer:
         self.is_closed = False
         self.is_resumed = False
         self.tls_version: str | None = None
+        self.client_certificate: bytes | None = None  # in DER
         self.plaintext = asyncio.StreamReader()
         self._writer = writer
         self._incoming = ssl.MemoryBIO()
@@ -41,6 +42,7 @@ class Peer:
                 self._tls.do_handshake()
                 self.tls_version = self._tls.version()
                 self.is_resumed = bool(self._tls.session_reused)
+                self.client_certificate = self._tls.getpeercert(binary_form=True)
             while data := self._tls.read(READ_BYTES):
                 self.plaintext.feed_data(data)
         except ssl.SSLWantReadError:

@@ -125,6 +125,11 @@ class Upstream:
         self._routes[route.path] = route
         return route
 
+    def ask_for_certificates(self, ca_file: Path) -> None:
+        """From now on, clients may present one from this CA."""
+        self._context.load_verify_locations(ca_file)
+        self._context.verify_mode = ssl.CERT_OPTIONAL
+
     def gate(self) -> Gate:
         return Gate(self._loop)
 

@@ -43,6 +43,12 @@ static const struct route routes[] = {
     {"GET", "/v1/apps/*/tokens", ACCESS_TENANT, tokens_list},
     {"POST", "/v1/apps/*/tokens", ACCESS_TENANT, tokens_post},
     {"DELETE", "/v1/apps/*/tokens/*", ACCESS_TENANT, tokens_delete},
+    {"GET", "/v1/apps/*/hosts", ACCESS_TENANT, hosts_list},
+    {"PUT", "/v1/apps/*/hosts/*", ACCESS_TENANT, hosts_put},
+    {"DELETE", "/v1/apps/*/hosts/*", ACCESS_TENANT, hosts_delete},
+    {"GET", "/v1/apps/*/client-certs", ACCESS_TENANT, client_certs_list},
+    {"PUT", "/v1/apps/*/client-certs/*", ACCESS_TENANT, client_certs_put},
+    {"DELETE", "/v1/apps/*/client-certs/*", ACCESS_TENANT, client_certs_delete},
 
     {"GET", "/v1/docs", ACCESS_TENANT, collections_get},
     {"PUT", "/v1/docs/*", ACCESS_TENANT, collections_put},
@@ -204,6 +210,7 @@ static result dispatch(struct api_request *request, struct err *err) {
     const struct route *route = NULL;
     TRY(find_route(request, &route, err));
     TRY(names_an_app(route) ? binding_check_app(&request->exchange->binding, request->parts[0], err) : OK);
+    TRY(route->access == ACCESS_APP_RULE ? OK : binding_check_attested(&request->exchange->binding, err));
     TRY(authorise(request, route->access, err));
     if (is_for_tenants(route->access)) {
         return run_as_tenant(request, route, err);

@@ -84,6 +84,8 @@ static result take_evidence(struct exchange *exchange, const struct ratls_messag
 }
 
 result attest_post(struct api_request *request, struct err *err) {
+    // A quote for a key that an app's owner holds would let that owner pose as the enclave.
+    TRY(binding_check_attested(&request->exchange->binding, err));
     DEFER(ratls_message_free) struct ratls_message message = {0};
     TRY(read_message(request->exchange, &message, err));
     return message.mode == RATLS_PRESENT ? take_evidence(request->exchange, &message, err)

@@ -12,11 +12,7 @@ result secrets_put(struct api_request *request, struct err *err) {
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY_CTX(exchange_read_all(request->exchange, &value, err), err, "the secret's value");
     TRY(api_lock_own_app(request, &turn, &app, err));
-    struct slice unruled = rule_get(&app->release->settings.rule, RULE_UNRULED);
-    REQUIRE(!unruled.len, err, ERR_CONFLICT,
-            "anyone may call '%s' of the app '%s', only because nobody has said otherwise, and could put the secret to "
-            "use. Deploy it again with --private, or with --public if that is what you want",
-            PRINTABLE(unruled), app->name.text);
+    TRY(api_require_ruled(app, "secret", err));
     bool has_replaced = false;
     TRY(secrets_set(&app->data, request->parts[1], buf_slice(&value), &has_replaced, err));
     buf_put_text(&request->reply, "{\"name\":");

@@ -25,6 +25,13 @@ RESULT tokens_post(struct api_request *request, struct err *err);
 RESULT tokens_list(struct api_request *request, struct err *err);
 RESULT tokens_delete(struct api_request *request, struct err *err);
 
+RESULT hosts_put(struct api_request *request, struct err *err);
+RESULT hosts_list(struct api_request *request, struct err *err);
+RESULT hosts_delete(struct api_request *request, struct err *err);
+RESULT client_certs_put(struct api_request *request, struct err *err);
+RESULT client_certs_list(struct api_request *request, struct err *err);
+RESULT client_certs_delete(struct api_request *request, struct err *err);
+
 RESULT collections_get(struct api_request *request, struct err *err);
 RESULT collections_put(struct api_request *request, struct err *err);
 RESULT collections_delete(struct api_request *request, struct err *err);

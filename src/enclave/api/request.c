@@ -67,6 +67,15 @@ result api_lock_own_app(const struct api_request *request, struct lock_turn *tur
     return api_hold_own_app(request, out, err);
 }
 
+result api_require_ruled(const struct app *app, const char *what, struct err *err) {
+    struct slice unruled = rule_get(&app->release->settings.rule, RULE_UNRULED);
+    REQUIRE(!unruled.len, err, ERR_CONFLICT,
+            "anyone may call '%s' of the app '%s', only because nobody has said otherwise, and could put the %s to "
+            "use. Deploy it again with --private, or with --public if that is what you want",
+            PRINTABLE(unruled), app->name.text, what);
+    return OK;
+}
+
 result api_open_collection(struct api_request *request, struct err *err) {
     return request->collection ? OK : collection_open(request->tenant, request->parts[0], &request->collection, err);
 }

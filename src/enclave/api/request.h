@@ -45,6 +45,8 @@ RESULT api_query_take(struct slice *query, struct query_item *item, struct err *
 RESULT api_hold_own_app(const struct api_request *request, struct app **out, struct err *err);
 // The same, under the tenant's lock, so that nothing else changes the app meanwhile.
 RESULT api_lock_own_app(const struct api_request *request, struct lock_turn *turn, struct app **out, struct err *err);
+// ERR_CONFLICT if a function is public only by default, so that the app cannot be given `what`, such as "secret".
+RESULT api_require_ruled(const struct app *app, const char *what, struct err *err);
 
 // Sets request->collection to the tenant's collection that the route's first wildcard names.
 RESULT api_open_collection(struct api_request *request, struct err *err);

@@ -1,5 +1,7 @@
 #include "enclave/apps/app.h"
 
+#include "enclave/apps/client_certs.h"
+#include "enclave/apps/hostnames.h"
 #include "enclave/attest/binding.h"
 
 #include <stdlib.h>
@@ -38,12 +40,17 @@ void app_set_release(struct app *app, struct release *release) {
     }
     release_dropp(&app->release);
     app->release = release ? release_hold(release) : NULL;
+    // As with secrets, a call can outlive its release, and must not use what was set for a stricter one.
+    if (release && !rule_has(&release->settings.rule, RULE_UNRULED)) {
+        egress_use_client_certs(release->egress, &app->client_certs);
+    }
     gates_retry();
 }
 
 void app_unlist(struct app *app) {
     tree_remove(&apps, &app->by_name);
     tree_remove(&app->tenant->apps, &app->in_tenant);
+    hostnames_unlist(app);
     app_set_release(app, NULL);
     app_drop(app);
 }
@@ -72,6 +79,8 @@ void app_drop(struct app *app) {
     if (--app->references) {
         return;
     }
+    hostnames_free(app);
+    client_certs_free(app);
     guest_output_free(&app->output);
     arena_disown(&app->inbox);
     arena_disown(&app->account);

@@ -15,9 +15,11 @@ struct app {
     struct name name;
     struct tenant *tenant;
     struct app_data data;
-    struct release *release;  // NULL until its first deploy is stored, and once it has been removed
-    struct refresh *refresh;  // while its code is being compiled again
-    struct cohort *cohort;    // the connections that were shown the release's claims, if there have been any
+    struct release *release;   // NULL until its first deploy is stored, and once it has been removed
+    struct refresh *refresh;   // while its code is being compiled again
+    struct cohort *cohort;     // the connections that were shown the release's claims, if there have been any
+    struct list hostnames;     // see hostnames.h
+    struct list client_certs;  // see client_certs.h
 
     struct share share;
     struct account account;

@@ -2,6 +2,7 @@
 
 #include "enclave/apps/config.h"
 #include "enclave/apps/extensions.h"
+#include "enclave/apps/hostnames.h"
 #include "enclave/attest/names.h"
 #include "enclave/auth/permissions.h"
 #include "enclave/auth/words.h"
@@ -201,8 +202,21 @@ static result describe_platform(struct err *err) {
     return OK;
 }
 
+static result choose_own_certificate(struct hostname *hostname, struct binding *binding, struct welcome *out,
+                                     struct err *err) {
+    TRY(hostname->cohort ? OK : cohort_new(&hostname->app->release->claims, &hostname->cohort, err));
+    binding_join(binding, hostname->cohort);
+    binding->is_unattested = true;
+    out->credential = credential_hold(hostname->credential);
+    return OK;
+}
+
 result attested_choose(struct slice server_name, struct binding *binding, struct welcome *out, struct err *err) {
-    struct app *app = app_with_name(names_app_of(server_name));
+    struct hostname *added = hostname_find(server_name);
+    if (added && added->credential) {
+        return choose_own_certificate(added, binding, out, err);
+    }
+    struct app *app = added ? added->app : app_with_name(names_app_of(server_name));
     if (!app || !app->release) {
         TRY(is_platform_described() ? OK : describe_platform(err));
         return identity_leaf(&platform.claims, clock_peek_ns() / NS_PER_S, &out->leaf, err);
@@ -211,7 +225,8 @@ result attested_choose(struct slice server_name, struct binding *binding, struct
     TRY(app->cohort ? OK : cohort_new(&release->claims, &app->cohort, err));
     binding_join(binding, app->cohort);
     out->asks_for_certificate = release->settings.callers.count;
-    return identity_leaf(&release->claims, clock_peek_ns() / NS_PER_S, &out->leaf, err);
+    return identity_leaf_at(&release->claims, added ? server_name : SLICE(""), clock_peek_ns() / NS_PER_S, &out->leaf,
+                            err);
 }
 
 result attested_check_call(const struct release *release, const struct binding *binding, struct err *err) {

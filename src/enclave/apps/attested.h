@@ -13,7 +13,7 @@ RESULT attested_describe(struct release *release, const struct name *name, const
 RESULT attested_set_extension(const struct app *app, const struct release *setter, struct binding *binding,
                               uint32_t suffix, struct slice value, struct err *err);
 
-// A hello_chooser: an app's name gets its leaf, and any other the platform's.
+// A hello_chooser: an app's name gets its leaf or its owner's certificate, and any other the platform's.
 RESULT attested_choose(struct slice server_name, struct binding *binding, struct welcome *out, struct err *err);
 
 // Whether a call that came over `binding` may run on `release`: ERR_MISDIRECTED if the client was shown other claims,

@@ -1,7 +1,9 @@
 #include "enclave/apps/catalog.h"
 
 #include "enclave/apps/attested.h"
+#include "enclave/apps/client_certs.h"
 #include "enclave/apps/extensions.h"
+#include "enclave/apps/hostnames.h"
 #include "enclave/compile/job.h"
 #include "enclave/store/record.h"
 #include "enclave/tenants/registry.h"
@@ -81,6 +83,8 @@ static result load_app(struct tenant *tenant, const struct store_entry *entry, s
     DEFER(app_dropp) struct app *app = NULL;
     TRY(app_new(&name, tenant, &data.id, &app, err));
     app_set_release(app, release);
+    TRY(hostnames_load(app, err));
+    TRY(client_certs_load(app, err));
     return task_step(APP_COST_NS, err);
 }
 
@@ -179,5 +183,6 @@ result catalog_remove(struct app *app, struct err *err) {
     TRY(committed);
     app_unlist(app);
     ignore(registry_release_name(&app->name, app->tenant, err));  // a claim counts only while its tenant is locked
+    hostnames_release(app);
     return OK;
 }

@@ -41,10 +41,11 @@ static result preload(struct release *release, struct err *err) {
 static result require_secrets_ruled(const struct app *app, const struct rule *rule, struct err *err) {
     DEFER(secrets_free) struct secrets secrets = {0};
     TRY(rule_has(rule, RULE_UNRULED) ? secrets_read_names(&app->data, &secrets, err) : OK);
-    REQUIRE(!secrets.count, err, ERR_CONFLICT,
-            "the app has secrets, and nothing says who may call '%s'; give it a policy, or deploy with --private or "
+    bool has_client_certs = rule_has(rule, RULE_UNRULED) && app->client_certs.count;
+    REQUIRE(!secrets.count && !has_client_certs, err, ERR_CONFLICT,
+            "the app has %s, and nothing says who may call '%s'; give it a policy, or deploy with --private or "
             "--public",
-            PRINTABLE(rule_get(rule, RULE_UNRULED)));
+            secrets.count ? "secrets" : "client certificates", PRINTABLE(rule_get(rule, RULE_UNRULED)));
     return OK;
 }
 

@@ -90,5 +90,13 @@ result binding_check_app(const struct binding *binding, struct slice app, struct
 }
 
 result binding_check_claims(const struct binding *binding, const struct claims *claims, struct err *err) {
-    return check_unchanged(binding, !binding->cohort || digest_equal(&binding->cohort->claims, &claims->digest), err);
+    bool has_no_claims = !binding->cohort || binding->is_unattested;
+    return check_unchanged(binding, has_no_claims || digest_equal(&binding->cohort->claims, &claims->digest), err);
+}
+
+result binding_check_attested(const struct binding *binding, struct err *err) {
+    REQUIRE(!binding->is_unattested, err, ERR_MISDIRECTED,
+            "this host name has its owner's certificate, so it cannot be attested and serves only the app; connect to "
+            "one of the server's own names");
+    return OK;
 }

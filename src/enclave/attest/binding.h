@@ -14,6 +14,9 @@ struct binding {
     struct list_node node;
     void (*on_end)(struct binding *binding);  // runs between slices, after the cohort has ended
     struct attested_caller caller;
+    // It was shown the certificate of an app's owner, and no claims. It outlasts a deploy, and no quote may vouch for
+    // it.
+    bool is_unattested;
 };
 
 RESULT cohort_new(const struct claims *claims, struct cohort **out, struct err *err);
@@ -29,3 +32,5 @@ struct slice binding_app(const struct binding *binding);
 // These fail with ERR_MISDIRECTED if the connection was shown the leaf of another app, or one with other claims.
 RESULT binding_check_app(const struct binding *binding, struct slice app, struct err *err);
 RESULT binding_check_claims(const struct binding *binding, const struct claims *claims, struct err *err);
+// ERR_MISDIRECTED if it is unattested.
+RESULT binding_check_attested(const struct binding *binding, struct err *err);

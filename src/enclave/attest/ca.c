@@ -79,7 +79,7 @@ static bool is_inherited(int nid) {
            nid == NID_organizationName || nid == NID_organizationalUnitName;
 }
 
-static bool set_names(X509 *cert, struct slice app) {
+static bool set_names(X509 *cert, struct slice app, struct slice host) {
     const X509_NAME *authority = X509_get_subject_name(ca.chain[0]);
     X509_NAME *subject = X509_get_subject_name(cert);
     for (int i = 0; i < X509_NAME_entry_count(authority); i++) {
@@ -90,8 +90,9 @@ static bool set_names(X509 *cert, struct slice app) {
         }
     }
     struct slice name = app.len ? app : SLICE("Cloister enclave");
+    name = host.len && host.len <= ub_common_name ? host : name;
     return X509_NAME_add_entry_by_NID(subject, NID_commonName, MBSTRING_UTF8, name.data, (int)name.len, -1, 0) &&
-           X509_set_issuer_name(cert, authority) && names_add_to(cert, app);
+           X509_set_issuer_name(cert, authority) && names_add_to(cert, app, host);
 }
 
 // A serial number from a counter would repeat when the host rolled the counter back.
@@ -104,7 +105,7 @@ static bool set_random_serial(X509 *cert) {
 
 static bool fill(X509 *cert, const struct leaf_order *order) {
     return X509_set_version(cert, X509_VERSION_3) && set_random_serial(cert) &&
-           set_names(cert, claims_find(order->own, OID_APP_NAME)) &&
+           set_names(cert, claims_find(order->own, OID_APP_NAME), order->host) &&
            ASN1_TIME_set(X509_getm_notBefore(cert), (time_t)order->from_s) &&
            ASN1_TIME_set(X509_getm_notAfter(cert), (time_t)order->until_s) &&
            add_standard(cert, NID_basic_constraints, "critical,CA:FALSE") &&

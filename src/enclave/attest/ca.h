@@ -16,6 +16,7 @@ struct leaf_order {
     EVP_PKEY *key;
     const struct claims *common;  // the server's
     const struct claims *own;     // an app's or the platform's
+    struct slice host;            // a name that the app's owner has added, or empty
     uint64_t from_s;
     uint64_t until_s;
 };

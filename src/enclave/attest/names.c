@@ -22,19 +22,25 @@ result names_init(struct slice names, struct err *err) {
     return buf_finish(&own_names, "the list of server names", err);
 }
 
+bool names_is_own(struct slice server_name) {
+    for (struct slice rest = buf_slice(&own_names); rest.len;) {
+        if (slice_equal_nocase(slice_take_field(&rest, '\n'), server_name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct slice names_app_of(struct slice server_name) {
     struct slice domain = server_name;
     struct slice app = slice_take_field(&domain, '.');
     bool is_ours = app.len == server_name.len;
     for (struct slice rest = buf_slice(&own_names); rest.len;) {
         struct slice name = slice_take_field(&rest, '\n');
-        if (slice_equal_nocase(name, server_name)) {
-            return (struct slice){0};
-        }
         slice_skip_prefix(&name, "*.");
         is_ours = is_ours || slice_equal_nocase(name, domain);
     }
-    return is_ours ? app : (struct slice){0};
+    return is_ours && !names_is_own(server_name) ? app : (struct slice){0};
 }
 
 static bool is_address(const char *text) {
@@ -69,10 +75,11 @@ static bool push_with_app(GENERAL_NAMES *list, struct slice name, struct slice a
            push(list, GEN_DNS, longer);
 }
 
-bool names_add_to(X509 *leaf, struct slice app) {
+bool names_add_to(X509 *leaf, struct slice app, struct slice host) {
     DEFER(GENERAL_NAMES_freep) GENERAL_NAMES *list = GENERAL_NAMES_new();
     char bare[URL_HOST_MAX_BYTES + 1];
     bool is_built = list && (!app.len || (slice_to_text(app, bare, sizeof bare) && push(list, GEN_DNS, bare)));
+    is_built = is_built && (!host.len || push_with_app(list, host, SLICE("")));
     for (struct slice rest = buf_slice(&own_names); is_built && rest.len;) {
         is_built = push_with_app(list, slice_take_field(&rest, '\n'), app);
     }

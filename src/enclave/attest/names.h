@@ -9,7 +9,8 @@
 // `names` are DNS names, which may start with `*.`, and IP addresses, each ended by LF. They are copied.
 RESULT names_init(struct slice names, struct err *err);
 
+bool names_is_own(struct slice server_name);
 // The app that a client's server name asks for, whether or not there is one. Empty if it asks for the platform.
 struct slice names_app_of(struct slice server_name);
-// Gives a leaf its alternative names. `app` is empty for the platform's.
-MUST_USE bool names_add_to(X509 *leaf, struct slice app);
+// Gives a leaf its alternative names. `app` is empty for the platform's, and `host` is one more, or empty.
+MUST_USE bool names_add_to(X509 *leaf, struct slice app, struct slice host);

@@ -10,10 +10,7 @@
 #include <openssl/x509v3.h>
 #include <string.h>
 
-#define TLS_1_2_CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
 #define CERTIFICATE_COST_NS TASK_SLICE_NS
-// A certificate made of tiny fields parses into this many times its size, in small blocks that the runtime pays for.
-#define CERTIFICATE_GROWTH 24
 // How many bytes of a server's certificates TLS_CONNECTION_BYTES allows for.
 #define CERTIFICATES_INCLUDED_BYTES (4 * KIB)
 
@@ -31,7 +28,7 @@ result connection_init(struct slice roots, struct err *err) {
     X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     // A root is whatever the operator or the request says it is, and need not be self-signed.
     if (!X509_VERIFY_PARAM_set_flags(checks, X509_V_FLAG_PARTIAL_CHAIN) ||
-        !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) || !SSL_CTX_set_cipher_list(context, TLS_1_2_CIPHERS)) {
+        !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) {
         return crypto_failure(ERR_INTERNAL, "cannot set up outbound TLS", err);
     }
     return OK;
@@ -60,7 +57,7 @@ result destination_set_trust(struct destination *destination, const struct trust
 bool destination_equal(const struct destination *a, const struct destination *b) {
     return a->authority.port == b->authority.port && strcmp(a->authority.host, b->authority.host) == 0 &&
            a->may_be_private == b->may_be_private && digest_equal(&a->roots, &b->roots) &&
-           digest_equal(&a->policy, &b->policy);
+           digest_equal(&a->policy, &b->policy) && digest_equal(&a->identity, &b->identity);
 }
 
 void session_free(struct session *session) {
@@ -70,11 +67,12 @@ void session_free(struct session *session) {
 void offer_free(struct offer *offer) {
     session_free(&offer->session);
     leaf_free(&offer->leaf);
+    credential_dropp(&offer->credential);
 }
 
 static result charge_for(struct connection *connection, size_t certificate_bytes, struct err *err) {
     size_t excess = certificate_bytes - min_u64(certificate_bytes, CERTIFICATES_INCLUDED_BYTES);
-    connection->footprint_bytes = TLS_CONNECTION_BYTES + CERTIFICATE_GROWTH * excess;
+    connection->footprint_bytes = TLS_CONNECTION_BYTES + TLS_CERTIFICATE_GROWTH * excess;
     return connection_charge(connection, err);
 }
 
@@ -93,7 +91,7 @@ void connection_refund(struct connection *connection) {
 static result parse_roots(const struct trust *trust, struct charge *charge, X509_STORE **out, struct err *err) {
     size_t bytes = 0;
     for (size_t i = 0; i < trust->root_count; i++) {
-        bytes += CERTIFICATE_GROWTH * trust->roots[i].len;
+        bytes += TLS_CERTIFICATE_GROWTH * trust->roots[i].len;
     }
     TRY_CTX(charge_begin(charge, heap_account(), bytes, err), err, "not enough memory for ca-roots-der");
     *out = X509_STORE_new();
@@ -186,6 +184,7 @@ result connection_open(struct connection *connection, const struct destination *
     TRY(set_checks(stream->tls, authority, own_roots, err));
     TRY(trust->policy ? prepare_to_attest(stream->tls, &offer->leaf, err)
                       : offer_session(stream->tls, &offer->session, err));
+    TRY(offer->credential ? credential_present(offer->credential, stream->tls, err) : OK);
     TRY_CTX(shake_hands(connection, err), err, "the TLS handshake failed");
     connection->verified_ns = SSL_session_reused(stream->tls) ? offer->session.verified_ns : task_now_ns();
     http_parser_init_response(&stream->parser);

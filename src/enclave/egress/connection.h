@@ -4,6 +4,7 @@
 #include "enclave/egress/outgoing.h"
 #include "enclave/http/stream.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/net/credential.h"
 #include "enclave/trust/identity.h"
 
 // A larger session is not saved.
@@ -12,8 +13,9 @@
 // All that two requests of one app must agree on to share a connection or a TLS session.
 struct destination {
     struct authority authority;
-    struct digest roots;   // zero for the operator's
-    struct digest policy;  // zero for none
+    struct digest roots;     // zero for the operator's
+    struct digest policy;    // zero for none
+    struct digest identity;  // of the client certificate; zero for none
     bool may_be_private;
 };
 
@@ -39,10 +41,11 @@ RESULT destination_set_trust(struct destination *destination, const struct trust
 bool destination_equal(const struct destination *a, const struct destination *b);
 void session_free(struct session *session);
 
-// What this end offers in a handshake. Either may be empty.
+// What this end offers in a handshake. Each may be empty.
 struct offer {
     struct session session;
     struct leaf leaf;
+    struct credential *credential;  // held
 };
 
 void offer_free(struct offer *offer);

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define IDLE_MAX_NS (30 * NS_PER_S)
 #define IDLE_PER_APP_MAX 16
@@ -25,6 +26,7 @@
 // Every list has its oldest entry first.
 struct egress {
     struct egress_policy policy;
+    const struct list *client_certs;
     uint32_t open_count;  // lent and idle
     struct list idle;
     struct list sessions;
@@ -46,6 +48,7 @@ struct pooled {
 struct saved {
     struct session session;
     struct destination destination;
+    const struct egress *egress;
     struct list_node in_app;
     struct list_node in_all;
 };
@@ -61,6 +64,31 @@ result egress_init(struct slice roots, uint64_t deadline_ns, struct err *err) {
 
 uint64_t pool_deadline_ns(void) {
     return transfer_max_ns;
+}
+
+static struct credential *credential_for(const struct egress *egress, const struct destination *destination) {
+    if (!egress->client_certs || !digest_equal(&destination->policy, &(struct digest){0})) {
+        return NULL;
+    }
+    const struct authority *server = &destination->authority;
+    struct credential *chosen = NULL;
+    LIST_EACH (cert, egress->client_certs, struct client_cert, node) {
+        bool has_port = cert->destination.port == server->port || (!cert->destination.port && !chosen);
+        if (has_port && strcmp(cert->destination.host, server->host) == 0) {
+            chosen = cert->credential;
+        }
+    }
+    return chosen;
+}
+
+static struct digest identity_for(const struct egress *egress, const struct destination *destination) {
+    const struct credential *credential = credential_for(egress, destination);
+    return credential ? *credential_id(credential) : (struct digest){0};
+}
+
+static bool is_outdated(const struct egress *egress, const struct destination *destination) {
+    struct digest identity = identity_for(egress, destination);
+    return !digest_equal(&identity, &destination->identity);
 }
 
 static void saved_free(struct saved *saved) {
@@ -101,6 +129,7 @@ static void save_session(const struct pooled *pooled) {
         saved_free(CONTAINER_OF(all_sessions.first, struct saved, in_all));
     }
     saved->destination = pooled->destination;
+    saved->egress = pooled->egress;
     list_push(sessions, &saved->in_app);
     list_push(&all_sessions, &saved->in_all);
 }
@@ -201,6 +230,9 @@ static result connect_anew(struct pooled *pooled, const struct outgoing *request
                            struct err *err) {
     struct egress *egress = pooled->egress;
     DEFER(offer_free) struct offer offer = {.session = take_session(egress, &pooled->destination)};
+    // Nothing has waited since the destination was given its identity, so this is the credential that it names.
+    struct credential *credential = credential_for(egress, &pooled->destination);
+    offer.credential = credential ? credential_hold(credential) : NULL;
     pooled->is_attested = request->trust.policy;
     if (pooled->is_attested && egress->policy.claims) {
         TRY(identity_leaf(egress->policy.claims, clock_peek_ns() / NS_PER_S, &offer.leaf, err));
@@ -213,6 +245,7 @@ result pool_borrow(struct egress *egress, const struct outgoing *request, uint64
                    struct connection **out, bool *is_reused, struct err *err) {
     struct destination destination;
     TRY(apply_policy(&egress->policy, request, &destination, err));
+    destination.identity = identity_for(egress, &destination);
     uint64_t lifetime_ns = deadline_ns - min_u64(deadline_ns, task_now_ns());
     DEFER(pooled_freep) struct pooled *pooled = take_idle(egress, &destination, idle_max_ns);
     *is_reused = pooled;
@@ -229,6 +262,10 @@ result pool_borrow(struct egress *egress, const struct outgoing *request, uint64
 
 void pool_return(struct connection *connection, enum pool_outcome outcome) {
     struct pooled *pooled = CONTAINER_OF(connection, struct pooled, connection);
+    if (is_outdated(pooled->egress, &pooled->destination)) {
+        pooled_free(pooled);
+        return;
+    }
     // A TLS 1.3 server sends its tickets after the handshake, and by the end of its first response they have come.
     if (outcome != POOL_BROKEN && !pooled->has_served && !pooled->is_attested) {
         pooled->has_served = true;
@@ -277,4 +314,21 @@ void egress_free(struct egress *egress) {
     }
     ASSERT(egress->open_count == 0);
     free(egress);
+}
+
+void egress_use_client_certs(struct egress *egress, const struct list *certs) {
+    egress->client_certs = certs;
+}
+
+void egress_forget_changed(const struct list *certs) {
+    LIST_EACH (pooled, &all_idle, struct pooled, in_all) {
+        if (pooled->egress->client_certs == certs && is_outdated(pooled->egress, &pooled->destination)) {
+            pooled_free(pooled);
+        }
+    }
+    LIST_EACH (saved, &all_sessions, struct saved, in_all) {
+        if (saved->egress->client_certs == certs && is_outdated(saved->egress, &saved->destination)) {
+            saved_free(saved);
+        }
+    }
 }

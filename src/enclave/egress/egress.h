@@ -1,11 +1,20 @@
 // One version of an app's way out: where it may connect, and the connections and TLS sessions that it may reuse.
 #pragma once
 
+#include "base/list.h"
 #include "enclave/egress/host_list.h"
 #include "enclave/memory/arena.h"
+#include "wire/url.h"
 
 struct claims;
+struct credential;
 struct egress;
+
+struct client_cert {
+    struct authority destination;  // port 0 stands for every port that has no certificate of its own
+    struct credential *credential;
+    struct list_node node;
+};
 
 // What these point to must outlive the egress, and may change at any time.
 struct egress_policy {
@@ -24,3 +33,9 @@ extern struct arena_cache egress_idle_cache;
 RESULT egress_new(struct egress_policy policy, struct egress **out, struct err *err);
 // Closes idle connections. No fetch may be under way. It never waits.
 void egress_free(struct egress *egress);
+
+// Has it present these, which must outlive every fetch. They are not for servers that must attest.
+void egress_use_client_certs(struct egress *egress, const struct list *certs);
+// Call it when that list has changed. Connections and sessions that were made with another certificate than would be
+// presented now are dropped: the idle ones at once, and the others as their transfers end.
+void egress_forget_changed(const struct list *certs);

@@ -66,6 +66,16 @@ result hello_begin(struct socket *socket, SSL **out, struct err *err) {
 
 static void welcome_free(struct welcome *welcome) {
     leaf_free(&welcome->leaf);
+    credential_dropp(&welcome->credential);
+}
+
+// Some senders of webhooks still speak only TLS 1.2. Attestation needs 1.3, but these connections have none.
+static result apply_credential(SSL *tls, const struct credential *credential, struct err *err) {
+    TRY(credential_present(credential, tls, err));
+    const struct digest *id = credential_id(credential);
+    bool is_set =
+        SSL_set_session_id_context(tls, id->bytes, sizeof *id) && SSL_set_min_proto_version(tls, TLS1_2_VERSION);
+    return is_set ? OK : crypto_failure(ERR_INTERNAL, "cannot use the app's certificate", err);
 }
 
 static result apply(SSL *tls, const struct welcome *welcome, struct err *err) {
@@ -92,6 +102,6 @@ result hello_continue(SSL *tls, struct binding *binding, enum tls_progress *prog
     TASK_ACTIVITY(ACTIVITY_HANDSHAKE);
     DEFER(welcome_free) struct welcome welcome = {0};
     TRY(chooser(slice_new(hello.name, hello.name_len), binding, &welcome, err));
-    TRY(apply(tls, &welcome, err));
+    TRY(welcome.credential ? apply_credential(tls, welcome.credential, err) : apply(tls, &welcome, err));
     return tls_handshake(tls, progress, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "enclave/attest/binding.h"
+#include "enclave/net/credential.h"
 #include "enclave/net/tls.h"
 #include "enclave/trust/identity.h"
 
@@ -11,6 +12,7 @@
 struct welcome {
     struct leaf leaf;
     bool asks_for_certificate;
+    struct credential *credential;  // held, and shown instead of a leaf, or NULL
 };
 
 // Fills in `out`, which starts zeroed, and may join `binding` to a cohort. `server_name` is in lower case, and empty if

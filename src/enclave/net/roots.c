@@ -13,8 +13,7 @@ DEFINE_FREEP(X509_NAME, X509_NAME_free)
 static struct buf catalogue = {.limit = 4 * MIB};
 static X509_STORE *operator_store;
 
-// Takes one DER element. `whole` includes its header.
-static bool take_element(struct slice *in, struct slice *whole, struct slice *contents) {
+bool der_take_element(struct slice *in, struct slice *whole, struct slice *contents) {
     const uint8_t *start = in->data;
     long len = 0;
     int tag = 0;
@@ -30,10 +29,10 @@ static bool take_element(struct slice *in, struct slice *whole, struct slice *co
 static bool find_subject(struct slice certificate, struct slice *subject) {
     struct slice fields;
     struct slice unused;
-    bool is_found = take_element(&certificate, &unused, &fields) && fields.len;
+    bool is_found = der_take_element(&certificate, &unused, &fields) && fields.len;
     size_t position = is_found && fields.data[0] == (V_ASN1_CONTEXT_SPECIFIC | V_ASN1_CONSTRUCTED) ? 6 : 5;
     while (is_found && position--) {
-        is_found = take_element(&fields, subject, &unused);
+        is_found = der_take_element(&fields, subject, &unused);
     }
     return is_found;
 }
@@ -80,7 +79,7 @@ result roots_of_operator(struct slice bundle, X509_STORE **out, struct err *err)
         struct slice der;
         struct slice contents;
         struct slice subject;
-        REQUIRE(take_element(&bundle, &der, &contents) && find_subject(contents, &subject), err, ERR_MALFORMED,
+        REQUIRE(der_take_element(&bundle, &der, &contents) && find_subject(contents, &subject), err, ERR_MALFORMED,
                 "an egress root is not a certificate in DER");
         DEFER(X509_NAME_freep) X509_NAME *name = d2i_X509_NAME(NULL, &subject.data, (long)subject.len);
         REQUIRE(name, err, ERR_MALFORMED, "an egress root has no valid subject");

@@ -18,3 +18,6 @@ X509_STORE *roots_operator_store(void);
 
 // Parses one DER certificate into a store.
 RESULT roots_add(X509_STORE *store, struct slice der, struct err *err);
+
+// Takes one DER element. `whole` includes its header.
+MUST_USE bool der_take_element(struct slice *in, struct slice *whole, struct slice *contents);

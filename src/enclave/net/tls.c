@@ -9,6 +9,7 @@
 
 // Cheapest first. P-384 costs about ten times the others, and is there for servers that offer nothing else.
 #define GROUPS "X25519:P-256:P-384"
+#define TLS_1_2_CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
 #define RECORD_COST_NS (2 * NS_PER_US)
 #define HANDSHAKE_FLIGHT_COST_NS TASK_SLICE_NS
 // Bounds the certificates that one step of a handshake can be made to parse and verify.
@@ -58,7 +59,7 @@ result tls_context_new(const SSL_METHOD *method, SSL_CTX **out, struct err *err)
         BIO_meth_set_ctrl(socket_method, bio_control);
     }
     *out = SSL_CTX_new(method);
-    if (!*out || !SSL_CTX_set1_groups_list(*out, GROUPS) ||
+    if (!*out || !SSL_CTX_set1_groups_list(*out, GROUPS) || !SSL_CTX_set_cipher_list(*out, TLS_1_2_CIPHERS) ||
         !SSL_CTX_set_ciphersuites(*out, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256")) {
         return crypto_failure(ERR_INTERNAL, "cannot set up TLS", err);
     }

@@ -12,6 +12,8 @@
 #define TLS_RECORD_BYTES (16 * KIB)
 // What an open connection holds in small blocks and buffered input, as charged to a tenant.
 #define TLS_CONNECTION_BYTES (32 * KIB)
+// A certificate made of tiny fields parses into this many times its size, in small blocks that the runtime pays for.
+#define TLS_CERTIFICATE_GROWTH 24
 
 enum tls_progress {
     TLS_DONE,     // the handshake is complete, or bytes were read or written

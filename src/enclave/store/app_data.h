@@ -25,6 +25,8 @@ enum app_data_kind {
     APP_DATA_KEY_VALUE = 'k',
     APP_DATA_SECRET = 's',
     APP_DATA_CALL_TOKEN = 't',
+    APP_DATA_HOSTNAME = 'h',
+    APP_DATA_CLIENT_CERT = 'v',
     APP_DATA_ROLES = 'r',
     APP_DATA_EXTENSION = 'x',
     APP_DATA_GUEST_KEY = 'y',

@@ -208,14 +208,14 @@ static result claim_key(struct slice name, struct entry_key *room, struct slice 
     return OK;
 }
 
-static result set_claim(const struct name *name, const struct tenant *tenant, bool is_claimed, struct err *err) {
+static result set_claim(struct slice name, const struct tenant *tenant, bool is_claimed, struct err *err) {
     DEFER(lock_release) struct lock_turn turn = {0};
     DEFER(store_cursor_end) struct store_cursor cursor = {.store = registry.store};
     DEFER(store_batch_free) struct store_batch batch = {0};
     struct entry_key room;
     struct slice key;
     TRY(lock_record(tenant, &turn, err));
-    TRY(claim_key(name_slice(name), &room, &key, err));
+    TRY(claim_key(name, &room, &key, err));
     TRY(store_find(&cursor, key, err));
     if (is_claimed == is_claimed_by(&cursor, tenant)) {
         return OK;
@@ -229,11 +229,15 @@ static result set_claim(const struct name *name, const struct tenant *tenant, bo
 }
 
 result registry_claim_name(const struct name *name, const struct tenant *tenant, struct err *err) {
-    return set_claim(name, tenant, true, err);
+    return set_claim(name_slice(name), tenant, true, err);
 }
 
 result registry_release_name(const struct name *name, const struct tenant *tenant, struct err *err) {
-    return set_claim(name, tenant, false, err);
+    return set_claim(name_slice(name), tenant, false, err);
+}
+
+result registry_claim_host(struct slice host, const struct tenant *tenant, bool is_claimed, struct err *err) {
+    return set_claim(host, tenant, is_claimed, err);
 }
 
 result registry_find_closed_owner(struct slice name, struct tenant **out, struct err *err) {

@@ -22,5 +22,7 @@ RESULT registry_remove(struct tenant *tenant, struct err *err);
 // While a tenant is locked its apps are unknown, so the hashes of their names are kept here.
 RESULT registry_claim_name(const struct name *name, const struct tenant *tenant, struct err *err);
 RESULT registry_release_name(const struct name *name, const struct tenant *tenant, struct err *err);
+// Claims or releases a host name. It has a dot, so it is no app's name.
+RESULT registry_claim_host(struct slice host, const struct tenant *tenant, bool is_claimed, struct err *err);
 // The tenant that has claimed this name, if its state is not open, and otherwise NULL.
 RESULT registry_find_closed_owner(struct slice name, struct tenant **out, struct err *err);

@@ -120,8 +120,14 @@ static result renew_key(uint64_t now_s, struct err *err) {
 }
 
 result identity_leaf(const struct claims *claims, uint64_t now_s, struct leaf *out, struct err *err) {
+    return identity_leaf_at(claims, SLICE(""), now_s, out, err);
+}
+
+result identity_leaf_at(const struct claims *claims, struct slice host, uint64_t now_s, struct leaf *out,
+                        struct err *err) {
     TRY(renew_key(now_s, err));
-    const struct digest parts[] = {identity.key_label, claims->digest};
+    struct digest parts[] = {identity.key_label, claims->digest, {{0}}};
+    TRY(host.len ? crypto_hash(host, &parts[2], err) : OK);
     TRY(crypto_hash(SLICE_OF(parts), &out->id, err));
     ASSERT(EVP_PKEY_up_ref(identity.key));
     out->key = identity.key;
@@ -139,6 +145,7 @@ result identity_leaf(const struct claims *claims, uint64_t now_s, struct leaf *o
         .key = out->key,
         .common = &identity.common,
         .own = claims,
+        .host = host,
         .from_s = identity.key_made_s - min_u64(identity.key_made_s, BACKDATE_S),
         .until_s = identity.key_made_s + IDENTITY_LIFETIME_S,
     };

@@ -39,6 +39,9 @@ void leaf_free(struct leaf *leaf);
 // The leaf with these claims and the server's own. If it is not at hand, other tasks run while it is made, and
 // `claims` is not read after that. Free `out` after a failure too.
 RESULT identity_leaf(const struct claims *claims, uint64_t now_s, struct leaf *out, struct err *err);
+// The same, with `host` among its names.
+RESULT identity_leaf_at(const struct claims *claims, struct slice host, uint64_t now_s, struct leaf *out,
+                        struct err *err);
 // Whether new leaves still get this leaf's key.
 bool identity_is_current(const X509 *cert);
 
