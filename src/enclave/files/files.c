@@ -1,5 +1,6 @@
 #include "enclave/files/files.h"
 
+#include "enclave/edge/request.h"
 #include "enclave/files/content.h"
 
 #include <stdlib.h>
