@@ -25,7 +25,9 @@ def random_path(rng):
 
 
 def random_size(rng):
-    return max(1, rng.choice([rng.randrange(100), rng.randrange(6 * BLOCK), rng.randrange(4) * BLOCK + rng.randint(-1, 1)]))
+    return max(
+        1, rng.choice([rng.randrange(100), rng.randrange(6 * BLOCK), rng.randrange(4) * BLOCK + rng.randint(-1, 1)])
+    )
 
 
 def random_step(rng):
@@ -44,11 +46,16 @@ def is_allowed(step, mode):
 
 def plan_call(rng, folder):
     """Takes steps in the folder, and gives them with their outcomes."""
-    modes, taken = {}, []
+    modes, directions, taken = {}, {}, []
     while len(taken) < STEPS:
         step = random_step(rng)
         if step.action in ON_SLOTS and not is_allowed(step, modes.get(step.slot)):
             continue
+        # The adapter keeps a stream for each direction, so as with stdio a seek must come between the two.
+        if step.action in ("read", "write") and directions.setdefault(step.slot, step.action) != step.action:
+            step = step._replace(action="seek")
+        if step.action in ("open", "seek"):
+            directions.pop(step.slot, None)
         outcome = folder.take(step)
         if step.action in ("open", "close"):
             is_file = folder.take(step._replace(action="fstat")).startswith("file")
@@ -63,7 +70,7 @@ def plan_call(rng, folder):
 
 def plainly(step, outcome):
     """Where both errors apply, POSIX allows either."""
-    return "EISDIR" if (step.action, outcome) == ("rename", "ENOTEMPTY") else outcome
+    return {"ENOTEMPTY": "EISDIR", "ENOTDIR": "ENOENT"}.get(outcome, outcome) if step.action == "rename" else outcome
 
 
 @pytest.mark.parametrize("seed", SEEDS)

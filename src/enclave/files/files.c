@@ -25,7 +25,8 @@ static result join(struct files_user *user, struct err *err) {
     if (!volume) {
         volume = malloc(sizeof *volume);
         REQUIRE_MEMORY(volume, err);
-        *volume = (struct volume){.node.key = (uintptr_t)user->data, .journal = {user->data, user->account}, .is_reaping_due = true};
+        *volume = (struct volume){
+            .node.key = (uintptr_t)user->data, .journal = {user->data, user->account}, .is_reaping_due = true};
         tree_insert(&volumes, &volume->node);
     }
     volume->users++;

@@ -9,7 +9,11 @@
 // More than a batch adds to a key and a value.
 #define BATCH_OVERHEAD_BYTES 8
 
-enum pending_kind { PENDING_PUT, PENDING_DELETE, PENDING_DROP_PREFIX };
+enum pending_kind {
+    PENDING_PUT,
+    PENDING_DELETE,
+    PENDING_DROP_PREFIX
+};
 
 struct pending {
     struct tree_node node;

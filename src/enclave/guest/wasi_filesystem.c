@@ -24,7 +24,11 @@
 #define ADVICE "enum{normal, sequential, random, will-need, dont-need, no-reuse}"
 #define HASH "record{lower: u64, upper: u64}"
 
-enum { TIME_NO_CHANGE, TIME_NOW, TIME_GIVEN };
+enum {
+    TIME_NO_CHANGE,
+    TIME_NOW,
+    TIME_GIVEN
+};
 
 struct file_handler {
     const struct host_resource *self;

@@ -10,6 +10,9 @@
 #define ERROR_ACCESS_DENIED 1
 
 static const struct host_resource network = {"network"};
+static const struct host_resource tcp_socket = {"tcp-socket"};
+static const struct host_resource udp_socket = {"udp-socket"};
+static const struct host_resource lookup = {"resolve-address-stream"};
 
 static RESULT instance_network(const struct host_call *call, struct err *err) {
     static char stateless;
@@ -33,6 +36,9 @@ const struct host_interface wasi_sockets_instance_network = {
     WASI_FUNCTIONS({"instance-network", "() -> own<network>", instance_network}),
 };
 
+const struct host_interface wasi_sockets_tcp = {"wasi:sockets/tcp@0.2.0", WASI_RESOURCES(&tcp_socket)};
+const struct host_interface wasi_sockets_udp = {"wasi:sockets/udp@0.2.0", WASI_RESOURCES(&udp_socket)};
+
 const struct host_interface wasi_sockets_tcp_create_socket = {
     "wasi:sockets/tcp-create-socket@0.2.0",
     WASI_FUNCTIONS({"create-tcp-socket", "(enum{ipv4, ipv6}) -> result<own<tcp-socket>, " ERROR_CODE ">", deny}),
@@ -47,4 +53,5 @@ const struct host_interface wasi_sockets_ip_name_lookup = {
     "wasi:sockets/ip-name-lookup@0.2.0",
     WASI_FUNCTIONS({"resolve-addresses",
                     "(borrow<network>, string) -> result<own<resolve-address-stream>, " ERROR_CODE ">", deny}),
+    WASI_RESOURCES(&lookup),
 };
