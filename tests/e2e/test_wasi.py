@@ -13,7 +13,6 @@ APPS = ["printer", "poller", "quitter", "hello"]
 MS = 10**6
 HOUR = 3_600_000 * MS
 NEVER = 2**64 - 1
-ENOTCAPABLE = 76
 
 
 def assert_call_fails(reply, words):
@@ -42,9 +41,9 @@ def test_standard_input_is_closed(server):
     assert server.call("poller", "streams-are-ready") is True
 
 
-def test_opening_a_file_fails_without_a_trap(server, tmp_path):
+def test_opening_a_file_never_reaches_the_hosts_disk(server, tmp_path):
     for path in ("notes.txt", str(tmp_path / "notes.txt")):
-        assert server.call("printer", "open", path=path) == ENOTCAPABLE
+        assert server.call("printer", "open", path=path) == 0
     assert not list(tmp_path.iterdir())
 
 

@@ -3,6 +3,7 @@
 #include "enclave/apps/attested.h"
 #include "enclave/apps/refresh.h"
 #include "enclave/engine/sandbox.h"
+#include "enclave/files/files.h"
 #include "enclave/guest/call.h"
 #include "enclave/task/wipe.h"
 
@@ -146,6 +147,7 @@ result call_run(struct call *call, const struct component_export *function, cons
     struct release *release = call->release;
     TRY(attested_check_call(release, call->binding, err));
     TRY(permit_call(&call->permit, call->app, release, function_name_new(function->interface, function->name), err));
+    struct files_user files = {&call->app->data, &call->app->account};
     struct guest_call context = {
         .app = call->app,
         .release = release,
@@ -153,6 +155,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         .usage = &call->app->usage,
         .egress = release->egress,
         .data = &call->app->data,
+        .files = &files,
         .caller = &call->permit.caller,
         .binding = call->binding,
         .attested_caller = call->binding ? &call->binding->caller : NULL,
@@ -185,6 +188,9 @@ result call_run(struct call *call, const struct component_export *function, cons
         buf_free(&context.keys);
         task_group_join(&call->fetches);
         wipe_freed_memory();
+        // A failure of the call itself is the one to report.
+        result stored = files_leave(&files, failed(outcome) ? &(struct err){0} : err);
+        outcome = failed(outcome) ? outcome : stored;
     }
     task_uncommit();
     call_finish(call);

@@ -9,6 +9,7 @@ struct attested_caller;
 struct binding;
 struct caller;
 struct egress;
+struct files_user;
 struct guest_output;
 struct nudge;
 struct task_group;
@@ -22,6 +23,7 @@ struct guest_call {
     struct guest_usage *usage;                      // the app's
     struct egress *egress;                          // the app's outbound policy and connections
     const struct app_data *data;                    // the app's part of the store
+    struct files_user *files;
     const struct caller *caller;                    // unknown if the function is public
     struct binding *binding;                        // of its connection; may be NULL
     const struct attested_caller *attested_caller;  // what its connection has proved; may be NULL

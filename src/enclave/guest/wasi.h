@@ -32,3 +32,11 @@ extern const struct host_interface wasi_random_insecure_seed;
 
 extern const struct host_interface wasi_filesystem_types;
 extern const struct host_interface wasi_filesystem_preopens;
+
+extern const struct host_interface wasi_sockets_network;
+extern const struct host_interface wasi_sockets_instance_network;
+extern const struct host_interface wasi_sockets_tcp;
+extern const struct host_interface wasi_sockets_tcp_create_socket;
+extern const struct host_interface wasi_sockets_udp;
+extern const struct host_interface wasi_sockets_udp_create_socket;
+extern const struct host_interface wasi_sockets_ip_name_lookup;

@@ -20,6 +20,10 @@ struct app_data {
 // These letters are stored.
 enum app_data_kind {
     APP_DATA_CODE = 'c',
+    APP_DATA_INODE = 'i',
+    APP_DATA_DIRECTORY_ENTRY = 'd',
+    APP_DATA_BLOCK = 'b',
+    APP_DATA_ORPHAN = 'f',  // a file that was deleted while it was open
     APP_DATA_GATE = 'g',
     APP_DATA_LOADED = 'm',  // what Enclave OS's commands bring besides settings
     APP_DATA_KEY_VALUE = 'k',

@@ -81,7 +81,7 @@ static result admit(const struct store *store, struct edit *edit, struct store_b
         store_reservation_end(batch->reservation);
     }
     TRY(batch->decide ? decide(edit, batch, err) : OK);
-    return check_room(store, edit, batch, err);
+    return batch->has_room ? OK : check_room(store, edit, batch, err);
 }
 
 static result apply(struct store *store, struct group *group, const struct store_batch *batch, struct err *err) {

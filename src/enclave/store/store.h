@@ -106,6 +106,7 @@ struct store_batch {
     bool has_oversized_entry;
     const bool *is_barred;  // if set, and true when the batch joins the queue, it fails with ERR_NOT_FOUND
     struct store_reservation *reservation;  // if set, it ends when the batch's turn comes
+    bool has_room;  // the caller keeps all that it adds reserved until it is done, so the limit cannot refuse it
 
     // If set, this is called when the batch's turn comes, with the entry of `depends_on` as all earlier batches have
     // left it, or NULL. It adds changes or fails the batch, and must not wait. No other write comes between.
