@@ -8,7 +8,7 @@ function(add_c_guest folder output)
   add_custom_command(OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -E env CLOISTER_DEPS=${CLOISTER_DEPS} BINDINGS_DIR=${CMAKE_BINARY_DIR}/guests/${name}
             "CFLAGS=-Wall -Wextra -Werror" ${CMAKE_SOURCE_DIR}/sdk/build-c-app ${folder} ${output}
-    DEPENDS ${inputs} ${shared_wit} ${CMAKE_SOURCE_DIR}/sdk/build-c-app
+    DEPENDS ${inputs} ${shared_wit} ${CMAKE_SOURCE_DIR}/sdk/build-c-app ${CMAKE_SOURCE_DIR}/sdk/common.sh
     COMMENT "Building guest ${name}" VERBATIM)
 endfunction()
 
@@ -28,8 +28,10 @@ function(add_guests target folder)
     set(output ${CMAKE_BINARY_DIR}/${folder}/${name}.wasm)
     if(source MATCHES "\\.wat$")
       add_wat_guest(${source} ${output})
-    else()
+    elseif(EXISTS ${guest}/main.c)
       add_c_guest(${guest} ${output})
+    else()
+      continue()  # Other languages need toolchains of their own: see sdk/build-app.
     endif()
     list(APPEND outputs ${output})
   endforeach()
