@@ -80,20 +80,29 @@ static size_t split_option(const struct command *commands, const char *const *wo
     return 2;
 }
 
-static const struct option *find_letter(const struct command *commands, char letter) {
+// The first word settles a letter that has two meanings. Before that word it has the later one.
+static const struct option *find_letter(const struct command *commands, const struct line *line, char letter) {
+    const struct option *found = NULL;
     for (const struct command *command = commands; command->name; command++) {
+        bool is_named =
+            line->plain_count && strcmp(command->group ? command->group : command->name, line->plain[0]) == 0;
         for (size_t i = 0; command_option(command, i); i++) {
-            if (command_option(command, i)->letter == letter) {
-                return command_option(command, i);
+            if (command_option(command, i)->letter != letter) {
+                continue;
+            }
+            found = command_option(command, i);
+            if (is_named) {
+                return found;
             }
         }
     }
-    return NULL;
+    return found;
 }
 
 // One dash before a whole name, as in -fuel, still means that name.
-static bool is_letters(const struct command *commands, const char *word) {
-    return find_letter(commands, word[1]) && !find_anywhere(commands, slice_new(word + 1, strcspn(word + 1, "=")));
+static bool is_letters(const struct command *commands, const struct line *line, const char *word) {
+    return find_letter(commands, line, word[1]) &&
+           !find_anywhere(commands, slice_new(word + 1, strcspn(word + 1, "=")));
 }
 
 static result add_typed(struct line *line, struct typed_option option, struct err *err) {
@@ -107,7 +116,7 @@ static result split_letters(const struct command *commands, const char *const *w
                             struct err *err) {
     *used = 1;
     for (const char *letter = words[0] + 1; *letter; letter++) {
-        const struct option *option = find_letter(commands, *letter);
+        const struct option *option = find_letter(commands, line, *letter);
         REQUIRE(option, err, ERR_MALFORMED, "there is no option -%s, as in %s", PRINTABLE(slice_new(letter, 1)),
                 PRINTABLE(slice_from_text(words[0])));
         if (option->kind != OPTION_FLAG) {
@@ -133,7 +142,7 @@ static result split_line(const struct command *commands, const char *const *word
             args->wants_help = true;
         } else if (strcmp(*words, "--version") == 0) {
             args->wants_version = true;
-        } else if (is_letters(commands, *words)) {
+        } else if (is_letters(commands, line, *words)) {
             size_t used = 0;
             TRY(split_letters(commands, words, line, &used, err));
             words += used - 1;

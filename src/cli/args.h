@@ -21,7 +21,7 @@ struct option {
     const char *placeholder;
     const char *help;
     enum option_kind kind;
-    char letter;  // it means the same option in all commands
+    char letter;  // it means the same option in all commands of a group
     bool may_be_empty;
     enum quantity quantity;
     uint64_t min;

@@ -115,6 +115,11 @@ static const struct option deploy_options[] = {
     {0},
 };
 
+static const struct option logs_options[] = {
+    {"follow", .letter = 'f', .help = "Go on printing lines as they come"},
+    {0},
+};
+
 static const struct option certificate_options[] = {
     {"cert", TEXT("FILE"), .help = "The certificate and then its issuers, PEM or DER"},
     {"key", TEXT("FILE"), .help = "Its private key, PEM or DER (default the one in that file)"},
@@ -199,6 +204,12 @@ const struct command cli_commands[] = {
      .example = "cloister remove hello",
      .options = {client_options},
      .run = command_remove},
+    {.name = "logs",
+     .operands = "APP",
+     .summary = "Show what an app has printed, and its traps",
+     .example = "cloister logs shop -f",
+     .options = {logs_options, client_options},
+     .run = command_logs},
     {.group = "secret",
      .name = "set",
      .operands = "APP NAME",

@@ -15,6 +15,7 @@ RESULT command_deploy(const struct args *args, struct err *err);
 RESULT command_call(const struct args *args, struct err *err);
 RESULT command_apps(const struct args *args, struct err *err);
 RESULT command_remove(const struct args *args, struct err *err);
+RESULT command_logs(const struct args *args, struct err *err);
 RESULT command_tenant_new(const struct args *args, struct err *err);
 RESULT command_tenant_add(const struct args *args, struct err *err);
 RESULT command_tenant_ls(const struct args *args, struct err *err);

@@ -49,6 +49,7 @@ static const struct route routes[] = {
     {"GET", "/v1/apps/*/client-certs", ACCESS_TENANT, client_certs_list},
     {"PUT", "/v1/apps/*/client-certs/*", ACCESS_TENANT, client_certs_put},
     {"DELETE", "/v1/apps/*/client-certs/*", ACCESS_TENANT, client_certs_delete},
+    {"GET", "/v1/apps/*/logs", ACCESS_TENANT, logs_get},
 
     {"GET", "/v1/docs", ACCESS_TENANT, collections_get},
     {"PUT", "/v1/docs/*", ACCESS_TENANT, collections_put},

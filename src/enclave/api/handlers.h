@@ -16,6 +16,7 @@ RESULT state_post_recover(struct api_request *request, struct err *err);
 RESULT apps_put(struct api_request *request, struct err *err);
 RESULT apps_list(struct api_request *request, struct err *err);
 RESULT apps_delete(struct api_request *request, struct err *err);
+RESULT logs_get(struct api_request *request, struct err *err);
 
 RESULT secrets_put(struct api_request *request, struct err *err);
 RESULT secrets_list(struct api_request *request, struct err *err);

@@ -37,7 +37,7 @@ static result send_head(const struct outflow *outflow, struct err *err) {
     return exchange_stream_begin(head.exchange, 200, slice_from_text(head.fields), err);
 }
 
-static result flush(struct outflow *outflow, struct err *err) {
+result outflow_flush(struct outflow *outflow, struct err *err) {
     struct api_request *request = outflow->request;
     TRY(buf_finish(&outflow->pending, "the reply", err));
     TRY(request->exchange->has_replied ? OK : send_head(outflow, err));
@@ -50,7 +50,7 @@ static result flush(struct outflow *outflow, struct err *err) {
 result outflow_step(struct outflow *outflow, uint64_t cost_ns, struct err *err) {
     const struct buf *pending = &outflow->pending;
     bool is_due = pending->len && task_now_ns() - outflow->sent_at_ns >= PENDING_DELAY_NS;
-    TRY(is_due || pending->len >= PENDING_FULL_BYTES || pending->failure ? flush(outflow, err) : OK);
+    TRY(is_due || pending->len >= PENDING_FULL_BYTES || pending->failure ? outflow_flush(outflow, err) : OK);
     return task_step(cost_ns, err);
 }
 
@@ -78,14 +78,14 @@ static void break_off(struct outflow *outflow, const struct err *cause) {
     }
     struct err unheard;
     // The missing last chunk tells a client that this does not reach.
-    ignore(flush(outflow, &unheard));
+    ignore(outflow_flush(outflow, &unheard));
     exchange_stream_break(outflow->request->exchange, cause->message);
 }
 
 result outflow_finish(struct outflow *outflow, result outcome, struct slice summary, struct err *err) {
     if (!failed(outcome)) {
         put_last_record(outflow, FRAME_SUCCESS, summary);
-        outcome = flush(outflow, err);
+        outcome = outflow_flush(outflow, err);
     }
     if (!failed(outcome)) {
         exchange_stream_end(outflow->request->exchange);

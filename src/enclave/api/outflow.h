@@ -1,4 +1,4 @@
-// A streamed reply of the document routes, in the forms that docs/documents.md gives. The head goes out with the first
+// A streamed reply, in one of the forms that docs/documents.md gives. The head goes out with the first
 // bytes, so a failure before them is an ordinary error reply.
 #pragma once
 
@@ -41,5 +41,7 @@ void outflow_put_frame_head(struct outflow *outflow, enum frame_kind kind, size_
 // Sends what is pending if there is enough of it, or nothing has been sent for a moment. It takes a step, and waits
 // for the client as exchange_stream_write does.
 RESULT outflow_step(struct outflow *outflow, uint64_t cost_ns, struct err *err);
+// Sends the head, and all that is pending.
+RESULT outflow_flush(struct outflow *outflow, struct err *err);
 // Ends the reply with this outcome, which it returns, and frees `pending`. `summary` is the JSON for a success.
 RESULT outflow_finish(struct outflow *outflow, result outcome, struct slice summary, struct err *err);

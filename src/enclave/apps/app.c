@@ -52,6 +52,7 @@ void app_unlist(struct app *app) {
     tree_remove(&app->tenant->apps, &app->in_tenant);
     hostnames_unlist(app);
     app_set_release(app, NULL);
+    waitq_wake_all(&app->output.changed);
     app_drop(app);
 }
 

@@ -5,6 +5,7 @@
 #include "enclave/engine/sandbox.h"
 #include "enclave/files/files.h"
 #include "enclave/guest/call.h"
+#include "enclave/guest/console.h"
 #include "enclave/task/wipe.h"
 
 #define WASM_PAGE_BYTES (64 * KIB)
@@ -141,6 +142,12 @@ static result run(struct call *call, struct instance *instance, const struct com
     return called;
 }
 
+// Not what a caller gets wrong: anyone could fill the log with that.
+static bool is_worth_logging(const struct call *call, result outcome) {
+    return outcome.code == ERR_TRAP || outcome.code == ERR_TIMEOUT ||
+           (failed(outcome) && outcome.code != ERR_CANCELLED && call->has_entered);
+}
+
 result call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,
                 struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
@@ -178,6 +185,10 @@ result call_run(struct call *call, const struct component_export *function, cons
     result outcome = instance_new(call_component(call), &limits, &context, &instance, err);
     if (!failed(outcome)) {
         outcome = run(call, instance, function, caller, err);
+        console_end(&context);
+        if (is_worth_logging(call, outcome)) {
+            console_report(&context, function, err, instance_trace(instance));
+        }
         struct instance_usage usage = instance_usage(instance);
         release->recent_peaks[1] = release->recent_peaks[0];
         release->recent_peaks[0] = max_u64(usage.memory_peak_bytes, usage.crowded_out_bytes);

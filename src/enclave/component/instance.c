@@ -58,6 +58,10 @@ struct instance_usage instance_usage(const struct instance *instance) {
                                    instance->sandbox.crowded_out_bytes};
 }
 
+struct slice instance_trace(const struct instance *instance) {
+    return buf_slice(&instance->sandbox.trace);
+}
+
 const wasmtime_extern_t *instance_item(struct instance *instance, uint32_t item) {
     ASSERT(item < instance->component->lengths[PLAN_ITEMS]);
     wasmtime_extern_t *found = &instance->items[item];

@@ -52,3 +52,5 @@ RESULT instance_call(struct instance *instance, const struct component_export *f
                      const struct instance_caller *caller, struct err *err);
 
 struct instance_usage instance_usage(const struct instance *instance);
+// After a trap, as trace_read gives it. Otherwise empty.
+struct slice instance_trace(const struct instance *instance);

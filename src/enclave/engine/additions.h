@@ -3,7 +3,7 @@
 
 #include <wasmtime.h>
 
-// Fixes the WebAssembly features and their fuel, drops backtraces and symbols, and has `protect` switch loaded code
+// Fixes the WebAssembly features and their fuel, bounds backtraces, drops symbols, and has `protect` switch loaded code
 // between executable and writable.
 void cloister_config_finish(wasm_config_t *config, size_t page_bytes,
                             bool (*protect)(void *code, size_t len, bool is_executable));

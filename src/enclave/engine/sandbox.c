@@ -1,6 +1,7 @@
 #include "enclave/engine/sandbox.h"
 
 #include "enclave/engine/runtime.h"
+#include "enclave/engine/trace.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>
@@ -38,6 +39,7 @@ void sandbox_init(struct sandbox *sandbox, const struct program *program, struct
 }
 
 void sandbox_end(struct sandbox *sandbox) {
+    buf_free(&sandbox->trace);
     if (sandbox->store) {
         wasmtime_store_delete(TAKE(sandbox->store));
         account_refund(sandbox->limits.guest_account, sandbox->table_elements * TABLE_ELEMENT_BYTES);
@@ -156,9 +158,10 @@ static const char *trap_cause(wasmtime_trap_code_t code) {
     return code < COUNT_OF(causes) && causes[code] ? causes[code] : "an illegal operation";
 }
 
-static result explain_trap(const struct sandbox *sandbox, wasm_trap_t *trap, struct err *err) {
+static result explain_trap(struct sandbox *sandbox, wasm_trap_t *trap, struct err *err) {
     wasmtime_trap_code_t code = UINT8_MAX;
     wasmtime_trap_code(trap, &code);
+    trace_read(trap, &sandbox->trace);
     wasm_trap_delete(trap);
     if (sandbox->failure) {
         return (result){sandbox->failure};
@@ -172,10 +175,11 @@ static result explain_trap(const struct sandbox *sandbox, wasm_trap_t *trap, str
 
 // Errors that are not traps come from a memory, table or stack that we refused.
 static result explain_error(const struct sandbox *sandbox, wasmtime_error_t *error, struct err *err) {
-    if (!sandbox->refusal.code) {
+    if (!sandbox->refusal.code && !trace_is_in(error)) {
         return engine_failure(error, ERR_INTERNAL, err);
     }
     wasmtime_error_delete(error);
+    REQUIRE(sandbox->refusal.code, err, ERR_INTERNAL, "Wasmtime failed while the guest ran");
     return FAIL(err, ERR_MEMORY, "not enough memory for the guest: %s", sandbox->refusal.message);
 }
 

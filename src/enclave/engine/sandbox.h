@@ -5,6 +5,7 @@
 // functions here that run the guest look like plain calls, and fail as instance_call does.
 #pragma once
 
+#include "base/buf.h"
 #include "enclave/engine/program.h"
 #include "enclave/memory/ledger.h"
 
@@ -40,6 +41,7 @@ struct sandbox {
     unsigned depth;       // how many calls into the guest are under way
     // The size of a linear memory that it was refused, but would have got had it been alone, or 0.
     size_t crowded_out_bytes;
+    struct buf trace;  // of its trap: see trace.h
 
     // The rest is the engine's own.
     const struct program *program;

@@ -2,7 +2,7 @@
 // it prints goes to its app's output.
 #include "enclave/guest/call.h"
 #include "enclave/guest/config.h"
-#include "enclave/guest/output.h"
+#include "enclave/guest/console.h"
 #include "enclave/guest/wasi_poll.h"
 #include "enclave/guest/wasi_streams.h"
 #include "enclave/guest/wasi_table.h"
@@ -58,6 +58,11 @@ const struct host_interface wasi_cli_stdin = {
     WASI_FUNCTIONS({"get-stdin", "() -> own<input-stream>", get_input}),
 };
 
+struct console {
+    struct wasi_output_stream stream;
+    enum output_stream which;
+};
+
 static RESULT console_room(struct wasi_output_stream *stream, struct wasi_stream_use use, size_t *bytes,
                            struct err *err) {
     (void)stream, (void)use, (void)err;
@@ -67,9 +72,7 @@ static RESULT console_room(struct wasi_output_stream *stream, struct wasi_stream
 
 static RESULT console_write(struct wasi_output_stream *stream, struct wasi_stream_use use, struct slice bytes,
                             struct err *err) {
-    (void)stream, (void)err;
-    guest_output_write(use.call->output, bytes);
-    return OK;
+    return console_print(use.call, CONTAINER_OF(stream, struct console, stream)->which, bytes, err);
 }
 
 static RESULT console_subscribe(struct wasi_output_stream *stream, struct place pollable, struct err *err) {
@@ -77,20 +80,26 @@ static RESULT console_subscribe(struct wasi_output_stream *stream, struct place 
     return wasi_place_timer(pollable, 0, err);
 }
 
-static RESULT get_console(const struct host_call *call, struct err *err) {
-    // It has no state, so all guests share it: the call says whose output it is.
-    static struct wasi_output_stream console = {console_room, console_write, console_subscribe};
-    return wasi_place_output_stream(call->result, &console, err);
+// They have no state, so all guests share them: the call says whose output it is.
+static struct console standard_output = {{console_room, console_write, console_subscribe}, OUTPUT_STDOUT};
+static struct console standard_error = {{console_room, console_write, console_subscribe}, OUTPUT_STDERR};
+
+static RESULT get_output(const struct host_call *call, struct err *err) {
+    return wasi_place_output_stream(call->result, &standard_output.stream, err);
+}
+
+static RESULT get_error(const struct host_call *call, struct err *err) {
+    return wasi_place_output_stream(call->result, &standard_error.stream, err);
 }
 
 const struct host_interface wasi_cli_stdout = {
     "wasi:cli/stdout@0.2.0",
-    WASI_FUNCTIONS({"get-stdout", "() -> own<output-stream>", get_console}),
+    WASI_FUNCTIONS({"get-stdout", "() -> own<output-stream>", get_output}),
 };
 
 const struct host_interface wasi_cli_stderr = {
     "wasi:cli/stderr@0.2.0",
-    WASI_FUNCTIONS({"get-stderr", "() -> own<output-stream>", get_console}),
+    WASI_FUNCTIONS({"get-stderr", "() -> own<output-stream>", get_error}),
 };
 
 static const struct host_resource terminal_input = {"terminal-input"};

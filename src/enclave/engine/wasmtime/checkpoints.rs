@@ -74,7 +74,7 @@ fn rewrite_function(wasm: &[u8], body: &FunctionBody) -> Result<Vec<u8>> {
     Ok(out)
 }
 
-/// Returns a core module that behaves like `wasm`, without its custom sections.
+/// Returns a core module that behaves like `wasm`, with no custom section but its names.
 pub fn add(wasm: &[u8]) -> Result<Vec<u8>> {
     let mut out = Vec::with_capacity(wasm.len());
     let mut code = Vec::new();
@@ -82,7 +82,7 @@ pub fn add(wasm: &[u8]) -> Result<Vec<u8>> {
     for payload in Parser::new(0).parse_all(wasm) {
         match payload? {
             Payload::Version { .. } => out.extend_from_slice(&wasm[..PREAMBLE_BYTES]),
-            Payload::CustomSection(_) => {}
+            Payload::CustomSection(section) => crate::names::keep(&section, &mut out),
             Payload::CodeSectionStart { count, .. } => {
                 functions_left = count;
                 put_number(&mut code, count as usize);

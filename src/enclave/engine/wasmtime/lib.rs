@@ -2,12 +2,14 @@
 
 mod bulk;
 mod checkpoints;
+mod names;
 
 pub use wasmtime_c_api::*;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::future::{Future, poll_fn};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZeroUsize;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::slice;
@@ -36,6 +38,8 @@ const CORE_FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::MULTI_MEMORY)
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::TAIL_CALL);
+
+const TRACE_FRAMES_MAX: usize = 24;
 
 fn failure(outcome: Result<()>) -> Failure {
     outcome.err().map(|error| Box::new(error.into()))
@@ -113,7 +117,7 @@ pub extern "C" fn cloister_config_finish(
         .wasm_features(WasmFeatures::all(), false)
         .wasm_features(CORE_FEATURES, true)
         .guard_before_linear_memory(false)
-        .wasm_backtrace_max_frames(None)
+        .wasm_backtrace_max_frames(NonZeroUsize::new(TRACE_FRAMES_MAX))
         .generate_address_map(false)
         .debug_symbols(false);
 }

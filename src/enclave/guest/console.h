@@ -1,0 +1,15 @@
+// Turns what one call prints, and how it fails, into lines of its app's log. A line goes there only when it is whole,
+// so that calls which run at once do not write into each other's.
+#pragma once
+
+#include "enclave/component/component.h"
+#include "enclave/guest/call.h"
+#include "enclave/guest/output.h"
+
+// For standard output and standard error. It takes steps.
+RESULT console_print(struct guest_call *call, enum output_stream stream, struct slice bytes, struct err *err);
+// Logs and frees what the call has left without a line end.
+void console_end(struct guest_call *call);
+// `trace` is as from instance_trace.
+void console_report(const struct guest_call *call, const struct component_export *function, const struct err *cause,
+                    struct slice trace);
