@@ -22,6 +22,7 @@ target_link_options(library PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,defs)
 
 folder_library(cli cli)
 target_link_libraries(cli PUBLIC host client)
+include(cmake/projects.cmake)
 
 add_executable(cloister src/cli/main.c)
 target_link_libraries(cloister cli)

@@ -80,6 +80,12 @@ static const struct option sign_options[] = {
     {0},
 };
 
+static const struct option new_options[] = {
+    {"lang", TEXT("LANGUAGE"), .check = new_check_language, .fallback = "c", .help = "c, rust, js or python"},
+    {"json", .help = "Print JSON"},
+    {0},
+};
+
 static const struct option client_options[] = {
     {"data", TEXT("DIR"), .help = DATA_HELP},
     {"url", TEXT("URL"), .help = "A server elsewhere, as https://HOST:PORT"},
@@ -180,6 +186,12 @@ const struct command cli_commands[] = {
      .example = "cloister sign --sgx-profile sgx1 --out signed",
      .options = {sign_options},
      .run = command_sign},
+    {.name = "new",
+     .operands = "NAME",
+     .summary = "Make a folder with an app that builds with one command",
+     .example = "cloister new --lang rust shop",
+     .options = {new_options},
+     .run = command_new},
     {.name = "deploy",
      .operands = "FILE.wasm",
      .summary = "Deploy a WebAssembly component, or replace one",

@@ -9,8 +9,11 @@ extern const struct command cli_commands[];
 // The folder that --data, the environment or the default names.
 const char *cli_data_folder(const struct args *args);
 
+RESULT new_check_language(const char *text, struct err *err);
+
 RESULT command_serve(const struct args *args, struct err *err);
 RESULT command_sign(const struct args *args, struct err *err);
+RESULT command_new(const struct args *args, struct err *err);
 RESULT command_deploy(const struct args *args, struct err *err);
 RESULT command_call(const struct args *args, struct err *err);
 RESULT command_apps(const struct args *args, struct err *err);

@@ -23,6 +23,7 @@ HELLO = paths.BUILD / "examples/hello.wasm"
 COMMANDS = [
     "serve",
     "sign",
+    "new",
     "deploy",
     "call",
     "apps",
