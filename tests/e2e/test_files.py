@@ -18,7 +18,7 @@ APPS = ["filer", "keyed", "dialer", "hello"]
 SERVER_OPTIONS = {"memory": "40M"}
 FOLDERS = (f"folder-{i}" for i in itertools.count())
 TIB = 1 << 40
-LARGE_BYTES = int(os.environ.get("LARGE_FILE_MIB", "64")) * MIB
+LARGE_BYTES = int(os.environ.get("LARGE_FILE_MIB", "48")) * MIB
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def plan_call(rng, folder):
 
 def plainly(step, outcome):
     """Where both errors apply, POSIX allows either."""
-    return {"ENOTEMPTY": "EISDIR", "ENOTDIR": "ENOENT"}.get(outcome, outcome) if step.action == "rename" else outcome
+    return "EISDIR" if (step.action, outcome) == ("rename", "ENOTEMPTY") else outcome
 
 
 @pytest.mark.parametrize("seed", SEEDS)

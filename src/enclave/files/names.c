@@ -114,8 +114,9 @@ static result check_rename(struct files *files, const struct inode *moved, const
 result names_rename(struct files *files, struct path from, struct path to, struct err *err) {
     struct path_end source;
     struct path_end end;
-    TRY(path_find(files, from, &source, err));
+    TRY(path_resolve(files, from, &source, err));
     TRY(path_resolve(files, to, &end, err));
+    TRY(path_require_found(files, &source, err));
     struct inode *moved = &source.slot.inode;
     FILES_REQUIRE(source.slot.name.len && end.slot.name.len, files, err, FILE_INVALID);
     FILES_REQUIRE(!end.has_trailing_slash || moved->type == FILE_DIRECTORY, files, err, FILE_NOT_DIRECTORY);

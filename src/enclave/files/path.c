@@ -127,11 +127,15 @@ result path_resolve_making_parents(struct files *files, struct path path, struct
     return resolve(files, path, true, out, err);
 }
 
+result path_require_found(struct files *files, const struct path_end *end, struct err *err) {
+    FILES_REQUIRE(end->slot.is_taken, files, err, FILE_NO_ENTRY);
+    FILES_REQUIRE(!end->has_trailing_slash || end->slot.inode.type == FILE_DIRECTORY, files, err, FILE_NOT_DIRECTORY);
+    return OK;
+}
+
 result path_find(struct files *files, struct path path, struct path_end *out, struct err *err) {
     TRY(path_resolve(files, path, out, err));
-    FILES_REQUIRE(out->slot.is_taken, files, err, FILE_NO_ENTRY);
-    FILES_REQUIRE(!out->has_trailing_slash || out->slot.inode.type == FILE_DIRECTORY, files, err, FILE_NOT_DIRECTORY);
-    return OK;
+    return path_require_found(files, out, err);
 }
 
 static struct slice key_of(struct slice text) {

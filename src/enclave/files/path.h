@@ -21,7 +21,8 @@ struct path_end {
 RESULT path_resolve(struct files *files, struct path path, struct path_end *out, struct err *err);
 // The same for a file that is about to be made: it makes the directories on the way.
 RESULT path_resolve_making_parents(struct files *files, struct path path, struct path_end *out, struct err *err);
-// For a path that must lead to something.
+// For a path that must lead to something. path_find resolves it first.
+RESULT path_require_found(struct files *files, const struct path_end *end, struct err *err);
 RESULT path_find(struct files *files, struct path path, struct path_end *out, struct err *err);
 
 // Guests written for Enclave OS (Mini) use any text as a path, such as "a//b", or both "a" and "a/b". Where a tree
