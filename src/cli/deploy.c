@@ -48,6 +48,20 @@ static bool requires_caller(struct json_object *app) {
     return json_object_is_type(callers, json_type_array) && json_object_array_length(callers);
 }
 
+static void describe_settings(struct buf *out, struct json_object *config) {
+    if (!json_object_is_type(config, json_type_object) || !json_object_object_length(config)) {
+        return;
+    }
+    describe_label(out, "Settings:");
+    const char *separator = "";
+    struct json_object_iter member;
+    json_object_object_foreachC(config, member) {
+        buf_printf(out, "%s%s", separator, PRINTABLE(slice_from_text(member.key)));
+        separator = ", ";
+    }
+    buf_put_u8(out, '\n');
+}
+
 static void describe_app(struct buf *out, const char *name, struct json_object *app) {
     buf_printf(out, "%s %s\n", document_flag(app, "replaced") ? "Replaced" : "Deployed", name);
     describe_label(out, "Code:");
@@ -66,6 +80,7 @@ static void describe_app(struct buf *out, const char *name, struct json_object *
     struct json_object *hosts = document_member(app, "allow_hosts");
     describe_list(out, hosts, hosts ? "nothing" : "any host that the server allows; --allow-host narrows this");
     buf_put_u8(out, '\n');
+    describe_settings(out, document_member(app, "config"));
     describe_label(out, "Memory:");
     buf_printf(out, "%s\n", describe_quantity(QUANTITY_SIZE, app, "memory_bytes").text);
     describe_call_limits(out, app);

@@ -14,7 +14,7 @@ from harness import paths, ratls
 def test_a_guest_reads_settings_and_secrets_and_a_secret_hides_a_setting(server):
     settings = {"api.url": "https://a.test/?x=1&y=+ é", "empty": "", "KEY": "plain"}
     flags = [f"--set={name}={value}" for name, value in settings.items()]
-    printed(server.cli("deploy", paths.guest("configured"), "--public", *flags))
+    assert "api.url, empty, KEY" in printed(server.cli("deploy", paths.guest("configured"), "--public", *flags))
     assert server.call("configured", "get-all") == [list(pair) for pair in settings.items()]
     try_set_secret(server, "configured", "KEY", b"sealed").ok()
     seen = {key: server.call("configured", "get", key=key) for key in [*settings, "other", "", "k" * 2000]}

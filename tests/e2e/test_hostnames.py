@@ -183,3 +183,16 @@ def test_a_name_stays_sealed_over_a_restart_and_is_kept_while_its_tenant_is_lock
     stored = b"".join(path.read_bytes() for path in site.data.rglob("*") if path.is_file())
     assert credential.key.private_numbers().private_value.to_bytes(32) not in stored
     assert b"kept.test" not in stored
+
+
+def test_a_ticket_from_a_public_name_resumes_nowhere_else(server, attesting, tmp_path):
+    put(server, "hello", "hosts/ticket.test", issue("ticket.test").bundle).ok()
+    (tmp_path / "roots.pem").write_bytes(ROOT.chain_bytes() + server.ca_file.read_bytes())
+    context = ratls.context_for(tmp_path / "roots.pem")
+    for name, resumes in [("ticket.test", True), ("hello", False), (None, False)]:
+        public = attesting(server, "ticket.test", context=context)
+        public.exchange(HELLO).ok()
+        again = attesting(server, name, context=context, session=public.tls.get_session())
+        assert again.is_resumed == resumes
+        again.ask("challenge")
+        assert again.read_reply().status == (421 if resumes else 200)
