@@ -63,6 +63,8 @@ enum abi_kind {
     ABI_QUOTE_TARGET,  // enclave: DONE's payload is the TARGETINFO of the quoting enclave. Only with SGX.
     ABI_QUOTE,         // enclave: the payload is a REPORT for that target. DONE's payload is the quote.
 
+    ABI_STOP,  // enclave: the operator has asked for the server to stop.
+
     ABI_KIND_COUNT,
 };
 
@@ -90,6 +92,8 @@ enum abi_setting {
     ABI_SETTING_COLLATERAL,          // for other enclaves' quotes: a PCCS's URL, or a file's JSON, or nothing
     ABI_SETTING_SIMULATED_PEERS,     // any byte lets their simulated quotes count
     ABI_SETTING_PEER_TCB,            // the TCB statuses that their hardware may have besides UpToDate, each ended by LF
+    ABI_SETTING_ATTESTATION_SERVERS,  // URLs, separated by commas
+    ABI_SETTING_ATTESTATION_TOKEN,    // text: the bearer token for all of them
     ABI_SETTING_COUNT,
 };
 

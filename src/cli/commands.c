@@ -59,6 +59,8 @@ static const struct option serve_options[] = {
     {"collateral", TEXT("FILE|URL"), .help = "Intel's collateral, or a PCCS, for other enclaves' quotes"},
     {"accept-peer-tcb", LIST("STATUS"), .help = "A TCB status that they may have besides UpToDate"},
     {"allow-simulated-peers", .help = "Accept other enclaves' simulated quotes, which prove nothing"},
+    {"attestation-servers", TEXT("URL,..."), .help = "Attestation servers that apps' policies may name"},
+    {"attestation-token-file", TEXT("FILE"), .help = "The bearer token that those servers are sent"},
     {"dns-server", ADDRESS, .help = "Ask this DNS server instead of the system's"},
     {"oidc-issuer", TEXT("URL"), .check = check_url, .help = "An OpenID provider whose managers act as the operator"},
     {"oidc-audience", TEXT("NAME"), .help = "The audience that its tokens must name"},

@@ -1,6 +1,8 @@
+#include "cli/aliases.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "host/log.h"
 #include "wire/json_write.h"
 
 #include <fcntl.h>
@@ -100,7 +102,13 @@ int main(int argc, char **argv) {
     }
     struct args args;
     struct err err = {0};
-    if (failed(args_parse(cli_commands, (const char *const *)argv + 1, &args, &err))) {
+    struct aliases aliases;
+    const char *const *words = (const char *const *)argv + 1;
+    if (failed(aliases_translate(&words, &aliases, &err))) {
+        log_line("%s", err.message);
+        return EXIT_USAGE;
+    }
+    if (failed(args_parse(cli_commands, words, &args, &err))) {
         report_usage_error(&args, &err);
         return EXIT_USAGE;
     }

@@ -64,6 +64,8 @@ result command_serve(const struct args *args, struct err *err) {
         .oidc_audience = args_text(args, "oidc-audience"),
         .allows_simulated_peers = args_text(args, "allow-simulated-peers") != NULL,
         .collateral = args_text(args, "collateral"),
+        .attestation_servers = args_text(args, "attestation-servers"),
+        .attestation_token_path = args_text(args, "attestation-token-file"),
         .ca_cert_path = args_text(args, "ca-cert"),
         .ca_key_path = args_text(args, "ca-key"),
         .egress_ca_paths = egress_cas.items,

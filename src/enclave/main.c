@@ -5,6 +5,7 @@
 #include "enclave/apps/release.h"
 #include "enclave/apps/state.h"
 #include "enclave/attest/peer.h"
+#include "enclave/attest/servers.h"
 #include "enclave/auth/staff.h"
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
@@ -18,6 +19,7 @@
 #include "enclave/platform/platform.h"
 #include "enclave/search/program.h"
 #include "enclave/settings.h"
+#include "enclave/tally.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/tenants/keyring.h"
 #include "enclave/trust/clock.h"
@@ -85,6 +87,8 @@ static result start_identity(const struct settings *settings, struct err *err) {
         .is_production = platform_is_sgx(),
     };
     TRY(crypto_hash(settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN), &options.operator_id, err));
+    TRY(attestation_servers_init(settings_bytes(settings, ABI_SETTING_ATTESTATION_SERVERS),
+                                 settings_bytes(settings, ABI_SETTING_ATTESTATION_TOKEN), err));
     return identity_init(&options, err);
 }
 
@@ -113,6 +117,7 @@ static result start_server(const struct settings *settings, const struct key *se
 
 static result open_state(void *context, struct err *err) {
     struct settings *settings = context;
+    tally.started_ns = task_now_ns();
     TRY(clock_start(err));
     TRY(state_open_all(settings_bytes(settings, ABI_SETTING_ADMIN_TOKEN), err));
     settings_free(settings);

@@ -93,7 +93,12 @@ static void on_message(void *owner, const struct abi_message *message, struct sl
         compilers_serve(server->compilers, message, payload)) {
         return;
     }
-    if (message->kind != ABI_READY) {
+    if (message->kind == ABI_STOP) {
+        log_line("stopping, as the operator has asked");
+        if (!server->is_stopping) {
+            server_stop(server);
+        }
+    } else if (message->kind != ABI_READY) {
         log_line("ignoring a message of kind %u, which a serving enclave does not send", message->kind);
     } else if (!server->is_stopping && failed(open_to_clients(server, &server->failure))) {
         server_stop(server);

@@ -18,7 +18,9 @@ struct serve_options {
     bool resets_clock;
     bool allows_private_egress;
     bool allows_simulated_peers;
-    const char *collateral;    // a file or a URL, or NULL
+    const char *collateral;           // a file or a URL, or NULL
+    const char *attestation_servers;  // URLs, separated by commas, or NULL
+    const char *attestation_token_path;
     const char *ca_cert_path;  // both NULL for the data folder's own CA
     const char *ca_key_path;
     // Both, or both NULL.
@@ -33,5 +35,6 @@ struct serve_options {
     void (*on_ready)(const char *url);
 };
 
-// Serves until SIGTERM or SIGINT, and fails if the enclave ends before that. No enclave is left when it returns.
+// Serves until SIGTERM, SIGINT or POST /shutdown, and fails if the enclave ends before that. No enclave is left when it
+// returns.
 RESULT serve_run(const struct serve_options *options, struct err *err);

@@ -125,6 +125,20 @@ static result gather_collateral(struct buf *out, const char *source, struct err 
     return OK;
 }
 
+static result gather_attestation_servers(struct buf *values, const struct serve_options *options, struct err *err) {
+    buf_put_text(&values[ABI_SETTING_ATTESTATION_SERVERS],
+                 options->attestation_servers ? options->attestation_servers : "");
+    if (!options->attestation_token_path) {
+        return OK;
+    }
+    REQUIRE(options->attestation_servers, err, ERR_MALFORMED, "it needs --attestation-servers");
+    DEFER(buf_free) struct buf text = buf_with_limit(ABI_SETTING_MAX_BYTES);
+    TRY(file_read(options->attestation_token_path, &text, err));
+    TRY(text_decode(&text, err));
+    buf_put(&values[ABI_SETTING_ATTESTATION_TOKEN], slice_trim(buf_slice(&text)));
+    return OK;
+}
+
 static result gather_peers(struct buf *values, const struct serve_options *options, struct err *err) {
     buf_put_text(&values[ABI_SETTING_SIMULATED_PEERS], options->allows_simulated_peers ? "1" : "");
     for (const char *const *status = options->peer_tcb_statuses; *status; status++) {
@@ -145,6 +159,7 @@ result settings_gather(struct settings *settings, const struct serve_options *op
     TRY(gather_roots(&values[ABI_SETTING_EGRESS_ROOTS], options, err));
     TRY(data_folder_simulated_key(folder, &values[ABI_SETTING_SIMULATED_KEY], err));
     TRY(gather_authority(&values[ABI_SETTING_CA_CERT], &values[ABI_SETTING_CA_KEY], options, folder, err));
+    TRY_CTX(gather_attestation_servers(values, options, err), err, "--attestation-token-file");
     TRY(gather_peers(values, options, err));
     TRY(data_folder_admin_token(folder, &values[ABI_SETTING_ADMIN_TOKEN], err));
     buf_put_u64(&values[ABI_SETTING_EGRESS_DEADLINE_MS], options->egress_deadline_ms);

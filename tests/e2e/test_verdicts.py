@@ -4,8 +4,10 @@ import base64
 import hashlib
 import json
 import os
+import uuid
 
 import pytest
+from commanding import dependency_set, encoded, manage
 from cryptography import x509
 from helpers import NOT_SENT, assert_fetch_failed, assert_refused, assert_serving, body_of, fetch, fetch_request
 
@@ -325,3 +327,26 @@ def test_the_required_callers_are_stored_and_attested(running_server, attesting,
         assert second.try_call("verdicts", "review", amount=1).status == 403
         second.deploy("verdicts", require_caller="none")
         assert second.call("verdicts", "review", amount=1)["approved"]
+
+
+def test_a_dependency_set_binds_requests_to_the_apps_that_it_names(server, callee):
+    server.deploy("depending", "relay")
+    identifier = str(uuid.UUID(callee.apps()["verdicts"]["id"]))
+    ours = f"sgx:{mrenclave().hex()}"
+
+    def ask_with(*entry):
+        manage(server, "wasm_set_dependencies", name="depending", dependencies=encoded(dependency_set(entry)))
+        return ask(server, callee, via="depending")
+
+    assert value_of(ask_with(identifier, [f"sgx:{OTHER.hex()}", ours], [(CODE_HASH, code_hash("verdicts"))]))
+    assert_fetch_failed(ask_with(identifier, [f"sgx:{OTHER.hex()}"], []), "dependency set", NOT_SENT)
+    assert_fetch_failed(ask_with(identifier, [ours], [(CODE_HASH, OTHER)]), CODE_HASH, NOT_SENT)
+    assert value_of(ask_with(str(uuid.uuid4()), [], []))
+
+
+def test_only_a_listed_attestation_server_gets_its_token(server, callee, upstream):
+    listed, other = (upstream.route(opinion(success=True)) for _ in range(2))
+    server.manage("PUT", "/attestation-servers", {"servers": [{"url": listed.url, "token": "sesame"}]}).ok()
+    assert value_of(ask(server, callee, ratls_policy=policy(servers=[listed.url, other.url])))
+    assert [route.requests[0].head.get("authorization") for route in (listed, other)] == ["Bearer sesame", None]
+    assert server.manage("GET", "/metrics").ok()["attestation_verifications_total"] > 0

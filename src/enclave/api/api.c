@@ -1,23 +1,12 @@
 #include "enclave/api/api.h"
 
+#include "enclave/api/access.h"
 #include "enclave/api/handlers.h"
 #include "enclave/apps/state.h"
-#include "enclave/auth/staff.h"
-#include "enclave/docs/tokens.h"
+#include "enclave/mini/routes.h"
+#include "enclave/tally.h"
 
 #include <stdio.h>
-
-enum access {
-    ACCESS_NOBODY,
-    ACCESS_ANYONE,
-    ACCESS_APP_RULE,       // the handler asks apps/permit.h
-    ACCESS_TENANT,         // the handler runs on that tenant's time and memory
-    ACCESS_CLOSED_TENANT,  // the same, even if its state is not open
-    ACCESS_READER,         // as ACCESS_TENANT, or with a token of the collection that the route names
-    ACCESS_WRITER,         // the same, if that token may write
-    ACCESS_OPERATOR,
-    ACCESS_MONITORING,  // the operator, or a token with the monitoring role
-};
 
 struct route {
     const char *method;
@@ -74,6 +63,16 @@ static const struct route routes[] = {
     {"PUT", "/v1/tenants/*/suspended", ACCESS_OPERATOR, tenants_put_suspended},
     {"DELETE", "/v1/tenants/*", ACCESS_OPERATOR, tenants_delete},
     {"GET", "/v1/metrics", ACCESS_MONITORING, metrics_get},
+
+    {"POST", "/data", ACCESS_BY_COMMAND, mini_data_post},
+    {"GET", "/api/v1/mcp/tools", ACCESS_APP_RULE, mini_tools_get},
+    {"GET", "/api/v1/mcp/tools/", ACCESS_APP_RULE, mini_tools_get},
+    {"POST", "/api/v1/mcp/tools/**", ACCESS_APP_RULE, mini_tools_post},
+    {"GET", "/readyz", ACCESS_MINI_MONITORING, mini_ready_get},
+    {"GET", "/status", ACCESS_MINI_MONITORING, mini_status_get},
+    {"GET", "/metrics", ACCESS_MINI_MONITORING, mini_metrics_get},
+    {"PUT", "/attestation-servers", ACCESS_MINI_MANAGER, mini_attestation_servers_put},
+    {"POST", "/shutdown", ACCESS_MINI_MANAGER, mini_shutdown_post},
 };
 
 static bool path_matches(const char *route_path, struct slice path, struct slice parts[API_PARTS_MAX]) {
@@ -87,7 +86,7 @@ static bool path_matches(const char *route_path, struct slice path, struct slice
         struct slice wanted = slice_take_up_to(&pattern, slice_take_field(&pattern_rest, '/').len);
         size_t len = slice_is(wanted, "**") ? path.len : slice_take_field(&path_rest, '/').len;
         struct slice segment = slice_take_up_to(&path, len);
-        if (wanted.data[0] == '*' && segment.len) {
+        if (wanted.len && wanted.data[0] == '*' && segment.len) {
             parts[count++] = segment;
         } else if (!slice_equal(wanted, segment)) {
             return false;
@@ -118,68 +117,10 @@ static result find_route(struct api_request *request, const struct route **out, 
     return FAIL(err, ERR_MALFORMED, "%s takes %s", PRINTABLE(path), allowed);
 }
 
-static bool needs_open_tenant(enum access access) {
-    return access == ACCESS_TENANT || access == ACCESS_READER || access == ACCESS_WRITER;
-}
-
-static bool is_for_tenants(enum access access) {
-    return needs_open_tenant(access) || access == ACCESS_CLOSED_TENANT;
-}
-
-// A manager becomes the operator. A monitoring token is nobody's, and leaves `tenant` NULL.
-static result authenticate(struct slice token, enum access access, struct tenant **tenant, struct err *err) {
-    result found = tenant_authenticate(token, tenant, err);
-    if (found.code != ERR_UNAUTHENTICATED || !staff_may_own(token)) {
-        return found;
-    }
-    enum staff_role role = STAFF_NONE;
-    TRY(staff_verify(token, &role, err));
-    if (role == STAFF_MANAGER) {
-        return tenant_find(SLICE(OPERATOR_NAME), tenant, err);
-    }
-    REQUIRE(role == STAFF_MONITORING && access == ACCESS_MONITORING, err, ERR_DENIED, "%s role required",
-            access == ACCESS_MONITORING ? "monitoring" : "manager");
-    return OK;
-}
-
-static result authorise_by_collection(struct api_request *request, struct slice token, enum access access,
-                                      struct err *err) {
-    enum collection_access given = COLLECTION_READ;
-    TRY(collection_token_verify(token, &request->collection, &given, err));
-    const struct name *name = &request->collection->name;
-    REQUIRE((access == ACCESS_READER || access == ACCESS_WRITER) && slice_equal(request->parts[0], name_slice(name)),
-            err, ERR_DENIED, "this token reaches only the documents of the collection '%s'", name->text);
-    REQUIRE(access == ACCESS_READER || given == COLLECTION_WRITE, err, ERR_DENIED, "this token may only read");
-    request->has_collection_token = true;
-    request->tenant = tenant_hold(request->collection->tenant);
-    return OK;
-}
-
-static result authorise(struct api_request *request, enum access access, struct err *err) {
-    if (access == ACCESS_ANYONE || access == ACCESS_APP_RULE) {
-        return OK;
-    }
-    struct slice token = api_bearer_token(request);
-    struct tenant *tenant = NULL;
-    REQUIRE(token.len, err, ERR_UNAUTHENTICATED, "this route needs a token, as 'Authorization: Bearer TOKEN'");
-    if (collection_token_is_one(token)) {
-        return authorise_by_collection(request, token, access, err);
-    }
-    TRY(authenticate(token, access, &tenant, err));
-    if (!tenant) {
-        return OK;
-    }
-    request->tenant = tenant_hold(tenant);
-    bool is_for_operator = access == ACCESS_OPERATOR || access == ACCESS_MONITORING;
-    REQUIRE(is_for_tenants(access) || (is_for_operator && tenant_is_operator(tenant)), err, ERR_DENIED,
-            "only the operator may do this, with the token in admin.token");
-    return OK;
-}
-
 static void run(struct api_request *request, const struct route *route) {
     struct err err;
     result outcome =
-        needs_open_tenant(route->access) ? state_require(request->tenant, api_bearer_token(request), &err) : OK;
+        access_needs_open_tenant(route->access) ? state_require(request->tenant, api_bearer_token(request), &err) : OK;
     outcome = failed(outcome) ? outcome : route->handle(request, &err);
     if (!request->exchange->has_replied) {
         api_reply(request, outcome, &err);
@@ -188,16 +129,9 @@ static void run(struct api_request *request, const struct route *route) {
 }
 
 static result run_as_tenant(struct api_request *request, const struct route *route, struct err *err) {
-    struct tenant *tenant = request->tenant;
-    // One request always gets in, so that a tenant whose memory is all in use can still remove an app.
-    DEFER(charge_end) struct charge charge = {0};
-    TRY(charge_begin(&charge, &tenant->account, tenant->running_requests ? request_cost_bytes() : 0, err));
-    tenant->running_requests++;
-    struct task_scope outer =
-        task_scope_enter((struct task_scope){.share = &tenant->share, .account = &tenant->account});
+    DEFER(api_leave_tenant) struct api_stay stay = {0};
+    TRY(api_enter_tenant(request, &stay, err));
     run(request, route);
-    task_scope_leave(&outer);
-    tenant->running_requests--;
     return OK;
 }
 
@@ -212,8 +146,8 @@ static result dispatch(struct api_request *request, struct err *err) {
     TRY(find_route(request, &route, err));
     TRY(names_an_app(route) ? binding_check_app(&request->exchange->binding, request->parts[0], err) : OK);
     TRY(route->access == ACCESS_APP_RULE ? OK : binding_check_attested(&request->exchange->binding, err));
-    TRY(authorise(request, route->access, err));
-    if (is_for_tenants(route->access)) {
+    TRY(api_authorise(request, route->access, err));
+    if (access_is_for_tenants(route->access)) {
         return run_as_tenant(request, route, err);
     }
     run(request, route);
@@ -221,6 +155,7 @@ static result dispatch(struct api_request *request, struct err *err) {
 }
 
 void api_handle(struct exchange *exchange) {
+    tally.requests++;
     struct api_request request = api_request_new(exchange);
     struct err err;
     result dispatched = dispatch(&request, &err);

@@ -130,6 +130,7 @@ unsigned api_status_for(enum err_code code) {
 
 static void reply_with_error(struct api_request *request, const struct err *cause) {
     struct reply reply = {.status = request->exchange->refusal, .fields = request->fields};
+    reply.status = reply.status ? reply.status : request->failure_status;
     reply.status = reply.status ? reply.status : api_status_for(cause->code);
     if (reply.status == 503) {
         api_add_field(request, "Retry-After: 1");
@@ -139,10 +140,11 @@ static void reply_with_error(struct api_request *request, const struct err *caus
     }
     DEFER(buf_free) struct buf body = buf_with_limit(8 * ERR_MESSAGE_MAX);
     json_open(&body, '{');
-    if (request->is_call) {
+    bool is_call = request->is_call && !request->exchange->refusal;
+    if (is_call) {
         json_member_text(&body, "status", "error");
     }
-    json_member_text(&body, request->is_call ? "message" : "error", cause->message);
+    json_member_text(&body, is_call ? "message" : "error", cause->message);
     json_close(&body, '}');
     reply.body = body.failure ? SLICE("{\"error\":\"out of memory\"}") : buf_slice(&body);
     exchange_reply(request->exchange, reply);

@@ -21,6 +21,7 @@ struct api_request {
     struct buf reply;
     char fields[API_FIELDS_MAX_BYTES];  // further header lines for the reply
     bool is_call;                       // so a failure has the shape of a call's
+    unsigned failure_status;            // if set, the status of every failure but one to read the request
 };
 
 struct api_request api_request_new(struct exchange *exchange);

@@ -70,6 +70,8 @@ static result apply_egress(struct release_settings *settings, struct slice text,
     struct lookup_walk walk;
     REQUIRE(!failed(json_check(text, err)) && !failed(lookup_root(text, &hosts, err)) && hosts.kind == JSON_ARRAY, err,
             ERR_MALFORMED, "it must be the JSON text of an array of hosts");
+    host_list_free(&settings->allowed_hosts);
+    settings->allowed_hosts = (struct host_list){0};
     settings->has_allow_list = true;
     TRY(lookup_first(hosts, &walk, err));
     while (walk.has_item) {
@@ -91,6 +93,8 @@ static result apply_annotations(struct release_settings *settings, const struct 
                     PRINTABLE(key));
         } else if (slice_is(key, "egress") && !has_own_hosts) {
             TRY_CTX(apply_egress(settings, text, err), err, "the annotation 'egress'");
+        } else if (slice_is(key, "config-api")) {
+            TRY_CTX(extras_set(&settings->extras, EXTRA_CONFIGURE, text, err), err, "the annotation 'config-api'");
         }
         TRY(task_step(ANNOTATION_COST_NS, err));
     }
@@ -122,12 +126,25 @@ static result note_unruled(struct rule *rule, const struct component *component,
     return rule_set(rule, RULE_UNRULED, slice_take_up_to(&unruled, NAME_MAX_BYTES), err);
 }
 
+// A deploy cannot give these, so they stay. The configure function goes with the rule, or with its export.
+static result keep_extras(struct extras *extras, const struct extras *earlier, bool keeps_rule,
+                          const struct component *component, struct err *err) {
+    TRY(extras_load(extras, buf_slice(&earlier->fields), err));
+    struct slice configure = extras_get(earlier, EXTRA_CONFIGURE);
+    result found = configure.len ? require_export(component, configure, err) : OK;
+    TRY(found.code == ERR_MALFORMED ? OK : found);
+    return keeps_rule && !failed(found) ? OK : extras_set(extras, EXTRA_CONFIGURE, SLICE(""), err);
+}
+
 result access_settle(struct release_settings *settings, const struct component *component, struct slice annotations,
-                     const struct rule *earlier, struct err *err) {
+                     const struct release_settings *earlier, struct err *err) {
     struct rule *rule = &settings->rule;
     bool keeps_earlier = earlier && !rule->fields.len;
-    TRY(keeps_earlier ? rule_load(rule, buf_slice(&earlier->fields), err) : require_exports(rule, component, err));
+    TRY(keeps_earlier ? rule_load(rule, buf_slice(&earlier->rule.fields), err) : require_exports(rule, component, err));
+    TRY(earlier ? keep_extras(&settings->extras, &earlier->extras, keeps_earlier, component, err) : OK);
     TRY(apply_annotations(settings, component, annotations, err));
-    TRY(keeps_earlier ? require_no_looser(rule, earlier, component, err) : OK);
+    struct slice configure = extras_get(&settings->extras, EXTRA_CONFIGURE);
+    TRY_CTX(configure.len ? require_export(component, configure, err) : OK, err, "config-api");
+    TRY(keeps_earlier ? require_no_looser(rule, &earlier->rule, component, err) : OK);
     return note_unruled(rule, component, err);
 }

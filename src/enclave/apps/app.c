@@ -83,6 +83,7 @@ void app_drop(struct app *app) {
     hostnames_free(app);
     client_certs_free(app);
     guest_output_free(&app->output);
+    counters_free(&app->counters, &app->account);
     arena_disown(&app->inbox);
     arena_disown(&app->account);
     share_end(&app->share);

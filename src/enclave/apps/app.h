@@ -2,11 +2,14 @@
 // is here too. catalog.h stores them.
 #pragma once
 
+#include "enclave/apps/counters.h"
 #include "enclave/apps/gate.h"
 #include "enclave/apps/release.h"
 #include "enclave/guest/output.h"
 #include "enclave/guest/usage.h"
 #include "enclave/store/app_data.h"
+
+#define APP_FREEZE_REASON_MAX_BYTES 127
 
 struct cohort;
 struct refresh;
@@ -30,6 +33,8 @@ struct app {
     size_t running_calls;
     struct guest_output output;
     struct guest_usage usage;
+    struct app_counters counters;
+    char frozen_because[APP_FREEZE_REASON_MAX_BYTES + 1];  // empty unless its calls are refused, until a restart
 
     struct tree_node by_name;
     struct tree_node in_tenant;

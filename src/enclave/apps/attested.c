@@ -1,9 +1,11 @@
 #include "enclave/apps/attested.h"
 
 #include "enclave/apps/config.h"
+#include "enclave/apps/dependencies.h"
 #include "enclave/apps/extensions.h"
 #include "enclave/apps/hostnames.h"
 #include "enclave/attest/names.h"
+#include "enclave/attest/servers.h"
 #include "enclave/auth/permissions.h"
 #include "enclave/auth/words.h"
 #include "enclave/trust/clock.h"
@@ -18,12 +20,13 @@
 
 static struct {
     struct claims claims;
-    uint64_t apps_version;  // as of when the claims were made
+    uint64_t version;  // as of when the claims were made
     struct lock describing;
 } platform;
 
 // The claims that an app's configuration root covers, in the order that RA-TLS gives them.
-static const char *const root_items[] = {OID_CODE_HASH, OID_KEY_SOURCE, OID_CONFIGURATION_HASH, OID_APP_ID};
+static const char *const root_items[] = {OID_CODE_HASH, OID_KEY_SOURCE, OID_CONFIGURATION_HASH, OID_APP_ID,
+                                         OID_DEPENDENCIES};
 
 static void add_extensions(struct claims *claims, struct slice extensions) {
     uint32_t suffix = 0;
@@ -95,7 +98,7 @@ static result add_settings(struct claims *claims, const struct release_settings 
 }
 
 static result describe(const struct release *release, const struct name *name, const struct app_id *id,
-                       struct slice extensions, struct claims *claims, struct err *err) {
+                       struct slice extensions, struct slice dependencies, struct claims *claims, struct err *err) {
     claims_add(claims, OID_APP_ID, SLICE_OF(*id));
     claims_add(claims, OID_CODE_HASH, SLICE_OF(release->upload_hash));
     claims_add(claims, OID_KEY_SOURCE, SLICE(KEY_SOURCE));
@@ -103,6 +106,9 @@ static result describe(const struct release *release, const struct name *name, c
         struct digest hash;
         TRY(permissions_hash(&release->settings.rule, &hash, err));
         claims_add(claims, OID_CONFIGURATION_HASH, SLICE_OF(hash));
+    }
+    if (dependencies.len) {
+        claims_add(claims, OID_DEPENDENCIES, dependencies);
     }
     TRY(add_root(claims, extensions, err));
     claims_add(claims, OID_APP_NAME, name_slice(name));
@@ -115,8 +121,11 @@ static result describe(const struct release *release, const struct name *name, c
 
 result attested_describe(struct release *release, const struct name *name, const struct app_id *id, struct err *err) {
     DEFER(buf_free) struct buf extensions = {0};
-    TRY(extensions_read(&(struct app_data){release->tenant->store, *id}, &release->upload_hash, &extensions, err));
-    return describe(release, name, id, buf_slice(&extensions), &release->claims, err);
+    DEFER(buf_free) struct buf dependencies = {0};
+    const struct app_data data = {release->tenant->store, *id};
+    TRY(extensions_read(&data, &release->upload_hash, &extensions, err));
+    TRY(app_dependencies_read(&data, &release->settings.extras, &dependencies, err));
+    return describe(release, name, id, buf_slice(&extensions), buf_slice(&dependencies), &release->claims, err);
 }
 
 // The client that asked for the change keeps its connection, as Enclave OS's clients expect. Without memory for that,
@@ -131,17 +140,31 @@ static void renew_cohort(struct app *app, struct binding *binding) {
     cohort_end(earlier);
 }
 
-static result show_extensions(struct app *app, struct binding *binding, struct slice extensions, struct err *err) {
+// Commits the batch that stores them.
+static result show(struct app *app, struct binding *binding, struct slice extensions, struct slice dependencies,
+                   struct store_batch *batch, struct err *err) {
     DEFER(claims_free) struct claims claims = {0};
-    DEFER(store_batch_free) struct store_batch batch = {0};
-    TRY(describe(app->release, &app->name, &app->data.id, extensions, &claims, err));
-    TRY(extensions_put(&app->data, &app->release->upload_hash, extensions, &batch, err));
-    TRY(app_data_commit(&app->data, &batch, err));
+    TRY(describe(app->release, &app->name, &app->data.id, extensions, dependencies, &claims, err));
+    TRY(app_data_commit(&app->data, batch, err));
     release_swap_claims(app->release, &claims);
     if (app->cohort) {
         renew_cohort(app, binding);
     }
     return OK;
+}
+
+static result show_extensions(struct app *app, struct binding *binding, struct slice extensions, struct err *err) {
+    DEFER(store_batch_free) struct store_batch batch = {0};
+    TRY(extensions_put(&app->data, &app->release->upload_hash, extensions, &batch, err));
+    return show(app, binding, extensions, claims_find(&app->release->claims, OID_DEPENDENCIES), &batch, err);
+}
+
+result attested_set_dependencies(struct app *app, struct binding *binding, struct slice set, struct err *err) {
+    DEFER(buf_free) struct buf extensions = {0};
+    DEFER(store_batch_free) struct store_batch batch = {0};
+    TRY(extensions_read(&app->data, &app->release->upload_hash, &extensions, err));
+    app_dependencies_put(&app->data, set, &batch);
+    return show(app, binding, buf_slice(&extensions), set, &batch, err);
 }
 
 // The lock keeps the app's release the same throughout.
@@ -181,8 +204,13 @@ static result add_apps_hash(struct claims *claims, struct err *err) {
     return OK;
 }
 
+// Both only grow.
+static uint64_t platform_version(void) {
+    return apps_version() + attestation_servers_version();
+}
+
 static bool is_platform_described(void) {
-    return platform.claims.extensions.len && platform.apps_version == apps_version();
+    return platform.claims.extensions.len && platform.version == platform_version();
 }
 
 static result describe_platform(struct err *err) {
@@ -191,14 +219,14 @@ static result describe_platform(struct err *err) {
     if (is_platform_described()) {
         return OK;
     }
-    uint64_t version = apps_version();
+    uint64_t version = platform_version();
     DEFER(claims_free) struct claims claims = {0};
     identity_describe_platform(&claims);
     TRY(add_apps_hash(&claims, err));
     TRY(claims_finish(&claims, err));
     claims_free(&platform.claims);
     platform.claims = (struct claims){buf_move(&claims.extensions), claims.digest};
-    platform.apps_version = version;
+    platform.version = version;
     return OK;
 }
 

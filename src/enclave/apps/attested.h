@@ -13,6 +13,9 @@ RESULT attested_describe(struct release *release, const struct name *name, const
 RESULT attested_set_extension(const struct app *app, const struct release *setter, struct binding *binding,
                               uint32_t suffix, struct slice value, struct err *err);
 
+// The same for a set from dependencies_sort, which may be empty. The caller holds the tenant's lock.
+RESULT attested_set_dependencies(struct app *app, struct binding *binding, struct slice set, struct err *err);
+
 // A hello_chooser: an app's name gets its leaf or its owner's certificate, and any other the platform's.
 RESULT attested_choose(struct slice server_name, struct binding *binding, struct welcome *out, struct err *err);
 

@@ -1,6 +1,7 @@
 #include "enclave/apps/call.h"
 
 #include "enclave/apps/attested.h"
+#include "enclave/apps/configuration.h"
 #include "enclave/apps/refresh.h"
 #include "enclave/engine/sandbox.h"
 #include "enclave/files/files.h"
@@ -110,6 +111,7 @@ result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
 struct watched_caller {
     const struct instance_caller *caller;
     struct call *call;
+    bool has_returned_err;
 };
 
 static result write_arguments(void *context, struct place arguments, struct err *err) {
@@ -125,8 +127,11 @@ static result write_arguments(void *context, struct place arguments, struct err 
 }
 
 static result read_result(void *context, struct value returned, struct err *err) {
-    const struct watched_caller *watched = context;
+    struct watched_caller *watched = context;
     watched->call->has_entered = true;
+    uint32_t index = CASE_OK;
+    TRY(returned.type && returned.type->kind == TYPE_RESULT ? value_case(returned, &index, NULL, err) : OK);
+    watched->has_returned_err = index == CASE_ERROR;
     return watched->caller->read_result(watched->caller->context, returned, err);
 }
 
@@ -139,7 +144,11 @@ static result run(struct call *call, struct instance *instance, const struct com
         instance_call(instance, function, &(struct instance_caller){write_arguments, read_result, &watched}, err);
     REQUIRE(called.code != ERR_TRAP || call->has_entered || !instance_usage(instance).crowded_out_bytes, err,
             ERR_MEMORY, "%s", err->message);
-    return called;
+    TRY(called);
+    bool has_configured =
+        !watched.has_returned_err &&
+        configuration_is_done_by(call->release, function_name_new(function->interface, function->name));
+    return has_configured ? configuration_complete(call->app, call->release, err) : OK;
 }
 
 // Not what a caller gets wrong: anyone could fill the log with that.
@@ -190,6 +199,7 @@ result call_run(struct call *call, const struct component_export *function, cons
             console_report(&context, function, err, instance_trace(instance));
         }
         struct instance_usage usage = instance_usage(instance);
+        counters_add(&call->app->counters, &call->app->account, function, usage.fuel, failed(outcome));
         release->recent_peaks[1] = release->recent_peaks[0];
         release->recent_peaks[0] = max_u64(usage.memory_peak_bytes, usage.crowded_out_bytes);
         // The memory stays on the call's account until it has been wiped. This cannot be refused: it is in use.

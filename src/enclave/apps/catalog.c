@@ -11,10 +11,32 @@
 #include <inttypes.h>
 
 #define APP_PREFIX "a"
+#define SET_ASIDE_PREFIX "u"
 #define APP_COST_NS (5 * NS_PER_US)
 
 static struct slice app_key(const struct name *name, struct store_key *key) {
     return store_key_join(key, SLICE(APP_PREFIX), name_slice(name));
+}
+
+// Under it is the id of an unloaded app. It is empty unless the release was loaded with a key.
+static struct slice set_aside_key(const struct name *name, const struct release *release, struct store_key *key) {
+    struct slice source = extras_get(&release->settings.extras, EXTRA_KEY_SOURCE);
+    if (!slice_skip_prefix(&source, KEY_SOURCE_GIVEN)) {
+        return SLICE("");
+    }
+    return store_key_join(key, store_key_join(key, SLICE(SET_ASIDE_PREFIX), source), name_slice(name));
+}
+
+static result choose_id(const struct name *name, const struct release *release, struct app_id *out, struct err *err) {
+    struct store_key room;
+    struct slice key = set_aside_key(name, release, &room);
+    DEFER(store_cursor_end) struct store_cursor cursor = {.store = release->tenant->store};
+    TRY(key.len ? store_find(&cursor, key, err) : OK);
+    struct slice value = cursor.entry.value;
+    if (!cursor.has_entry || !slice_take_copy(&value, out, sizeof *out)) {
+        crypto_random(out, sizeof *out);
+    }
+    return OK;
 }
 
 static struct slice code_key(const struct app_data *data, struct store_key *key) {
@@ -136,6 +158,11 @@ static result store_release(struct app *app, struct release *release, struct err
     if (app->release && !digest_equal(&app->release->upload_hash, &release->upload_hash)) {
         extensions_delete(&app->data, &batch);
     }
+    struct store_key room;
+    struct slice set_aside = set_aside_key(&app->name, release, &room);
+    if (set_aside.len) {
+        store_batch_delete(&batch, set_aside);
+    }
     TRY(store_commit(app->data.store, &batch, err));
     release->owns_upload = release->owns_artifact = false;
     release_publish(release);
@@ -155,7 +182,7 @@ result catalog_install(const struct name *name, struct release *release, struct 
         return store_release(existing, release, err);
     }
     struct app_id id;
-    crypto_random(&id, sizeof id);
+    TRY(choose_id(name, release, &id, err));
     TRY(app_new(name, tenant, &id, out, err));
     result stored = registry_claim_name(name, tenant, err);
     stored = failed(stored) ? stored : store_release(*out, release, err);
@@ -171,11 +198,42 @@ result catalog_replace_code(struct app *app, struct release *release, struct err
     return store_release(app, release, err);
 }
 
-result catalog_remove(struct app *app, struct err *err) {
+// For a kind that has few entries.
+static result delete_kind(const struct app_data *data, enum app_data_kind kind, struct store_batch *batch,
+                          struct err *err) {
+    struct store_key room;
+    struct slice prefix = app_data_key(data, kind, SLICE(""), &room);
+    DEFER(store_cursor_end) struct store_cursor cursor = {.store = data->store};
+    TRY(store_seek(&cursor, prefix, SLICE(""), err));
+    while (cursor.has_entry) {
+        store_batch_delete(batch, cursor.entry.key);
+        TRY(store_next(&cursor, prefix, err));
+    }
+    return OK;
+}
+
+// Leaves what the app's guests have stored, its secrets and tokens, and its gate.
+static result delete_identity(const struct app_data *data, struct store_batch *batch, struct err *err) {
+    static const enum app_data_kind kinds[] = {APP_DATA_CODE, APP_DATA_EXTENSION, APP_DATA_LOADED, APP_DATA_HOSTNAME,
+                                               APP_DATA_CLIENT_CERT};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        TRY(delete_kind(data, kinds[i], batch, err));
+    }
+    return OK;
+}
+
+static result remove_app(struct app *app, bool may_keep_data, struct err *err) {
     REQUIRE(app->release, err, ERR_NOT_FOUND, "the app '%s' has been removed", app->name.text);
     DEFER(store_batch_free) struct store_batch batch = {0};
     store_batch_delete(&batch, app_key(&app->name, &(struct store_key){0}));
-    store_batch_drop_prefix(&batch, app_data_prefix(&app->data, &(struct store_key){0}));
+    struct store_key room;
+    struct slice set_aside = set_aside_key(&app->name, app->release, &room);
+    if (may_keep_data && set_aside.len) {
+        store_batch_put(&batch, set_aside, SLICE_OF(app->data.id));
+        TRY(delete_identity(&app->data, &batch, err));
+    } else {
+        store_batch_drop_prefix(&batch, app_data_prefix(&app->data, &(struct store_key){0}));
+    }
     // A write that came after this would never be swept.
     app->data.is_removed = true;
     result committed = store_commit(app->data.store, &batch, err);
@@ -185,4 +243,12 @@ result catalog_remove(struct app *app, struct err *err) {
     ignore(registry_release_name(&app->name, app->tenant, err));  // a claim counts only while its tenant is locked
     hostnames_release(app);
     return OK;
+}
+
+result catalog_remove(struct app *app, struct err *err) {
+    return remove_app(app, false, err);
+}
+
+result catalog_set_aside(struct app *app, struct err *err) {
+    return remove_app(app, true, err);
 }

@@ -21,3 +21,6 @@ RESULT catalog_install(const struct name *name, struct release *release, struct 
 RESULT catalog_replace_code(struct app *app, struct release *release, struct err *err);
 // Deletes the app with all its data. Calls in flight go on.
 RESULT catalog_remove(struct app *app, struct err *err);
+// The same, but the data of an app that was loaded with a key of its owner's stays, for a later load with that name and
+// key.
+RESULT catalog_set_aside(struct app *app, struct err *err);

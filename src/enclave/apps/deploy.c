@@ -4,6 +4,7 @@
 #include "enclave/apps/catalog.h"
 #include "enclave/apps/secrets.h"
 #include "enclave/compile/artifact.h"
+#include "enclave/task/sliced.h"
 
 static result store_upload(const struct deploy *deploy, struct release *release, struct store_reservation *disk,
                            struct err *err) {
@@ -49,12 +50,19 @@ static result require_secrets_ruled(const struct app *app, const struct rule *ru
     return OK;
 }
 
+static result require_new(const struct deploy *deploy, struct err *err) {
+    REQUIRE(!deploy->must_be_new || !app_with_name(name_slice(&deploy->name)), err, ERR_CONFLICT,
+            "app '%s' is already loaded", deploy->name.text);
+    return OK;
+}
+
 // Under the tenant's lock, so that the earlier rule is the one that is replaced, and no secret is set meanwhile.
-static result settle(const struct name *name, struct release *release, const struct component *outline,
+static result settle(const struct deploy *deploy, struct release *release, const struct component *outline,
                      struct slice annotations, struct err *err) {
-    const struct app *app = app_with_name(name_slice(name));
+    TRY(require_new(deploy, err));
+    const struct app *app = app_with_name(name_slice(&deploy->name));
     app = app && app->tenant == release->tenant && app->release ? app : NULL;
-    TRY(access_settle(&release->settings, outline, annotations, app ? &app->release->settings.rule : NULL, err));
+    TRY(access_settle(&release->settings, outline, annotations, app ? &app->release->settings : NULL, err));
     TRY(app ? require_secrets_ruled(app, &release->settings.rule, err) : OK);
     if (app && !release->settings.names_callers) {
         TRY(caller_list_add_all(&release->settings.callers, buf_slice(&app->release->settings.callers.entries), err));
@@ -66,6 +74,7 @@ result deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, s
     TASK_ACTIVITY(ACTIVITY_DEPLOY);
     struct tenant *tenant = deploy->tenant;
     TRY(catalog_check_name(tenant, &deploy->name, err));
+    TRY(require_new(deploy, err));
     TRY(release_settings_check(deploy->settings, err));
     TRY(limits_check_ceilings(&deploy->settings->limits, &tenant->terms.limits, err));
     DEFER(release_dropp) struct release *release = NULL;
@@ -77,12 +86,16 @@ result deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, s
     // It is not the request that is too large, but something about the component.
     REQUIRE(built.code != ERR_LIMIT, err, ERR_UNSUPPORTED, "%s", err->message);
     TRY(built);
+    REQUIRE(!deploy->must_be_new || component_export_count(outline), err, ERR_UNSUPPORTED,
+            "the component exports no function");
     TRY(preload(release, err));
     DEFER(buf_free) struct buf annotations = {0};
     TRY(artifact_read_annotations(&release->code.artifact, &annotations, err));
+    annotations.limit = annotations.len + deploy->annotations.len;
+    TRY(deploy->annotations.len ? sliced_append(&annotations, deploy->annotations, "the annotations", err) : OK);
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY(lock_acquire(&tenant->changing, &turn, err));
-    TRY(settle(&deploy->name, release, outline, buf_slice(&annotations), err));
+    TRY(settle(deploy, release, outline, buf_slice(&annotations), err));
     store_reservation_end(&disk);
     return catalog_install(&deploy->name, release, out, has_replaced, err);
 }

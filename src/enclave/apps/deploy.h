@@ -12,6 +12,9 @@ struct deploy {
     struct release_settings *settings;
     deploy_source read;
     void *context;
+    // For wasm_load.
+    bool must_be_new;
+    struct slice annotations;  // the fields of a record, which count over the component's own
 };
 
 // Takes the settings. On failure any earlier release stays. A component that cannot be deployed is ERR_MALFORMED or

@@ -1,6 +1,8 @@
 #include "enclave/apps/permit.h"
 
+#include "enclave/apps/configuration.h"
 #include "enclave/auth/call_tokens.h"
+#include "enclave/auth/staff.h"
 #include "enclave/auth/words.h"
 
 static void forget_caller(struct permit *permit) {
@@ -76,9 +78,54 @@ static result check(struct permit *permit, const struct app *app, struct release
     return judge(&permit->caller, &held->settings.rule, policy, err);
 }
 
+// Without owners there is nobody whom a token could prove to be one, and the function's own policy decides.
+static bool is_for_owners(const struct release *release, struct function_name function) {
+    return configuration_is_done_by(release, function) &&
+           (rule_has(&release->settings.rule, RULE_OWNERS) ||
+            extras_get(&release->settings.extras, EXTRA_PLATFORM_ID).len);
+}
+
+static bool is_platform_owner(const struct caller *caller, const struct release *release) {
+    return words_contain(rule_get(&release->settings.rule, RULE_OWNERS), buf_slice(&caller->subject)) ||
+           staff_runs_app(caller, extras_get(&release->settings.extras, EXTRA_PLATFORM_ID));
+}
+
+static result check_configurer(struct permit *permit, const struct app *app, struct release *release, struct err *err) {
+    struct slice token = buf_slice(&permit->token);
+    // The operator chooses the platform's provider, so its tokens count only in the operator's own apps.
+    if (tenant_is_operator(app->tenant) && staff_may_own(token) && permit->release != release) {
+        forget_caller(permit);
+        result verified = staff_identify(token, &permit->caller, err);
+        if (!failed(verified)) {
+            REQUIRE(is_platform_owner(&permit->caller, release), err, ERR_DENIED,
+                    "the caller is no owner or admin of the app");
+            buf_clear(&permit->caller.roles);  // they grant nothing inside an app
+            return OK;
+        }
+        TRY(release->issuer ? OK : verified);
+    }
+    return check(permit, app, release, (struct policy){POLICY_OWNER}, err);
+}
+
+bool permit_needs_token(const struct release *release, struct function_name function) {
+    return is_for_owners(release, function) ||
+           rule_for_function(&release->settings.rule, function).kind != POLICY_PUBLIC;
+}
+
+result permit_identify(struct permit *permit, const struct app *app, struct release *release, struct err *err) {
+    return check(permit, app, release, (struct policy){POLICY_AUTHENTICATED}, err);
+}
+
 result permit_call(struct permit *permit, const struct app *app, struct release *release, struct function_name function,
                    struct err *err) {
-    return check(permit, app, release, rule_for_function(&release->settings.rule, function), err);
+    DEFER(release_dropp) struct release *held = release_hold(release);
+    if (is_for_owners(held, function)) {
+        TRY_CTX(check_configurer(permit, app, held, err), err, "configure is owner/admin-only");
+    } else {
+        TRY(check(permit, app, held, rule_for_function(&held->settings.rule, function), err));
+    }
+    REQUIRE(!*app->frozen_because, err, ERR_DENIED, "app frozen: %s", app->frozen_because);
+    return configuration_check_call(app, held, function, err);
 }
 
 result permit_schema(struct permit *permit, const struct app *app, struct release *release, struct err *err) {

@@ -18,6 +18,12 @@ void permit_offer(struct permit *permit, struct slice token);
 
 // Judges by the rule of `release`, which need not be held. ERR_UNAUTHENTICATED or ERR_DENIED refuses the caller.
 // They may wait, for the store or for an identity provider's keys, but only once for each release and token.
+// A call that passes the rule still fails while the app is frozen, or awaits its configuration.
 RESULT permit_call(struct permit *permit, const struct app *app, struct release *release, struct function_name function,
                    struct err *err);
 RESULT permit_schema(struct permit *permit, const struct app *app, struct release *release, struct err *err);
+// Requires any valid token, whatever the rule says.
+RESULT permit_identify(struct permit *permit, const struct app *app, struct release *release, struct err *err);
+
+// Whether permit_call would examine a token.
+bool permit_needs_token(const struct release *release, struct function_name function);

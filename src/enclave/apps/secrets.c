@@ -1,6 +1,7 @@
 #include "enclave/apps/secrets.h"
 
 #include "base/utf8.h"
+#include "enclave/tally.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
 
@@ -53,7 +54,9 @@ result secrets_set(const struct app_data *data, struct slice name, struct slice 
     REQUIRE(others.count < SECRETS_MAX, err, ERR_LIMIT, "the app has %d secrets, which is the limit", SECRETS_MAX);
     DEFER(store_batch_free) struct store_batch batch = {0};
     store_batch_put(&batch, key, value);
-    return app_data_commit(data, &batch, err);
+    TRY(app_data_commit(data, &batch, err));
+    tally.secrets_stored++;
+    return OK;
 }
 
 result secrets_remove(const struct app_data *data, struct slice name, struct err *err) {
@@ -86,6 +89,7 @@ static result read_all(const struct app_data *data, bool with_values, struct sec
         TRY(sliced_reserve(&out->fields, FIELD_FRAME_BYTES + name.len + value.len, "the app's secrets", err));
         buf_put_prefixed(&out->fields, name);
         buf_put_prefixed(&out->fields, value);
+        tally.secrets_retrieved += with_values;
         TRY(task_step(2 * value.len, err));
         TRY(store_next(&cursor, prefix, err));
     }
@@ -109,6 +113,7 @@ result secrets_read_one(const struct app_data *data, struct slice name, struct b
     TRY(check_value(cursor.entry.value, err));
     *out = buf_with_limit(SECRET_VALUE_MAX_BYTES);
     buf_put(out, cursor.entry.value);
+    tally.secrets_retrieved++;
     TRY(buf_finish(out, "the secret", err));
     return task_step(2 * out->len, err);
 }

@@ -38,8 +38,10 @@ static result add_owner(struct rule *rule, struct slice subject, struct err *err
 }
 
 result release_settings_check(const struct release_settings *settings, struct err *err) {
-    REQUIRE(!rule_has(&settings->rule, RULE_OWNERS) || rule_has(&settings->rule, RULE_ISSUER), err, ERR_MALFORMED,
-            "--owner names a subject of an identity provider, so it needs --permissions with oidc");
+    // In a wasm_load, they may be subjects of the platform's provider.
+    REQUIRE(!rule_has(&settings->rule, RULE_OWNERS) || rule_has(&settings->rule, RULE_ISSUER) ||
+                extras_get(&settings->extras, EXTRA_KEY_SOURCE).len,
+            err, ERR_MALFORMED, "--owner names a subject of an identity provider, so it needs --permissions with oidc");
     return OK;
 }
 

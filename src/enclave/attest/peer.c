@@ -2,6 +2,7 @@
 
 #include "attest/verify.h"
 #include "enclave/attest/collateral_source.h"
+#include "enclave/tally.h"
 #include "enclave/task/task.h"
 #include "enclave/trust/clock.h"
 #include "enclave/trust/posture.h"
@@ -73,6 +74,7 @@ result peer_verify(const struct ratls_message *evidence, SSL *connection, enum r
     TRY(clock_check(err));
     struct quote quote;
     TRY(quote_parse(buf_slice(&evidence->quote), &quote, err));
+    tally.quotes_checked++;
     TRY(verify_signature(&quote, err));
     TRY(ratls_check_binding(evidence, connection, mode, context, clock_wall_ns() / NS_PER_S, &quote, err));
     struct slice profile;

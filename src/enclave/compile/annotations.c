@@ -1,33 +1,31 @@
 #include "enclave/compile/annotations.h"
 
 #include "enclave/component/binary.h"
-#include "enclave/json/lookup.h"
 
 #include <string.h>
 
 #define CUSTOM_SECTION 0
 #define SECTION_NAME "package-docs"
 
-static void put_string(struct buf *out, struct json_string string) {
-    buf_put_u32(out, (uint32_t)string.len);
-    lookup_put_string(out, string);
-}
-
-static result read_object(struct slice text, struct buf *out, struct err *err) {
-    struct lookup object;
+result annotations_from_json(struct lookup object, struct buf *out, struct err *err) {
     struct lookup_walk walk;
-    TRY(lookup_checked_object(text, "its text", &object, err));
     TRY(lookup_first(object, &walk, err));
     while (walk.has_item) {
         struct json_string value;
         REQUIRE(walk.item.kind == JSON_STRING, err, ERR_MALFORMED, "the value of '%s' is not a string",
                 PRINTABLE(walk.key.raw));
         TRY(lookup_string(walk.item, &value, err));
-        put_string(out, walk.key);
-        put_string(out, value);
+        TRY(lookup_append_prefixed(out, walk.key, "the list of annotations", err));
+        TRY(lookup_append_prefixed(out, value, "the list of annotations", err));
         TRY(lookup_next(&walk, err));
     }
     return OK;
+}
+
+static result read_object(struct slice text, struct buf *out, struct err *err) {
+    struct lookup object;
+    TRY(lookup_checked_object(text, "its text", &object, err));
+    return annotations_from_json(object, out, err);
 }
 
 static bool mentions(struct slice text, const char *words) {
@@ -41,7 +39,10 @@ static result add_section(struct slice text, struct buf *out, struct err *err) {
     result read = read_object(text, &fields, err);
     if (read.code == ERR_MALFORMED) {
         bool has_version_byte = text.len && text.data[0] < '\t';
-        return !has_version_byte && (mentions(text, "\"auth:") || mentions(text, "\"egress\"")) ? read : OK;
+        return !has_version_byte &&
+                       (mentions(text, "\"auth:") || mentions(text, "\"egress\"") || mentions(text, "\"config-api\""))
+                   ? read
+                   : OK;
     }
     TRY(read);
     TRY(buf_finish(&fields, "the list of annotations", err));

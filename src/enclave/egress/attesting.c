@@ -1,8 +1,10 @@
 #include "enclave/egress/attesting.h"
 
+#include "enclave/attest/dependencies.h"
 #include "enclave/attest/peer.h"
 #include "enclave/attest/peer_policy.h"
 #include "enclave/attest/quoting.h"
+#include "enclave/attest/servers.h"
 #include "enclave/egress/fetch.h"
 #include "enclave/json/control.h"
 #include "enclave/task/task.h"
@@ -87,6 +89,14 @@ static result read_opinion(struct slice body, struct err *err) {
     return OK;
 }
 
+static result add_token(struct outgoing *request, struct slice token, struct err *err) {
+    DEFER(buf_free) struct buf value = buf_with_limit(ATTESTATION_SERVERS_MAX_BYTES);
+    buf_put_text(&value, "Bearer ");
+    buf_put(&value, token);
+    TRY(buf_finish(&value, "its token", err));
+    return token.len ? outgoing_add_header(request, SLICE("Authorization"), buf_slice(&value), err) : OK;
+}
+
 static result ask_server(struct egress *egress, struct slice url, struct slice quote, struct err *err) {
     DEFER(buf_free) struct buf question = buf_with_limit(RATLS_MESSAGE_MAX_BYTES);
     buf_put_text(&question, "{\"quote\":\"");
@@ -97,6 +107,7 @@ static result ask_server(struct egress *egress, struct slice url, struct slice q
     DEFER(outgoing_free) struct outgoing request = {0};
     TRY(outgoing_begin(&request, "POST", url, &(uint64_t){question.len}, err));
     TRY(outgoing_add_header(&request, SLICE("Content-Type"), SLICE("application/json"), err));
+    TRY(add_token(&request, attestation_servers_token(url), err));
     TRY(outgoing_end(&request, err));
     request.is_repeatable = true;  // asking changes nothing
     DEFER(fetched_free) struct fetched response = {0};
@@ -118,6 +129,7 @@ static result check_server(struct http_stream *stream, struct egress *egress, co
     struct quote quote;
     TRY(quote_parse(buf_slice(&reply->quote), &quote, err));
     TRY(peer_policy_check_quote(policy, &quote, err));
+    TRY(dependencies_check(egress_dependencies(egress), leaf, &quote, err));
     TRY(peer_verify(reply, stream->tls, policy->mode, question.context, err));
     for (struct slice rest = buf_slice(&policy->servers), url; slice_take_prefixed(&rest, &url);) {
         TRY_CTX(ask_server(egress, url, buf_slice(&reply->quote), err), err, "the attestation server %s",

@@ -1,3 +1,4 @@
+#include "attest/ratls.h"
 #include "enclave/egress/attesting.h"
 #include "enclave/egress/pool.h"
 #include "enclave/task/task.h"
@@ -37,6 +38,7 @@ struct pooled {
     struct destination destination;
     struct egress *egress;
     bool is_attested;
+    struct digest shown;  // of the app's claims, when it was attested
     bool has_served;
     // While it is idle:
     struct list_node in_app;
@@ -185,11 +187,21 @@ static void begin_idling(struct pooled *pooled) {
     socket_watch(stream->socket, on_idle_event, pooled);
 }
 
+struct slice egress_dependencies(const struct egress *egress) {
+    return egress->policy.claims ? claims_find(egress->policy.claims, OID_DEPENDENCIES) : SLICE("");
+}
+
+// An attested server was shown the app's claims, and was judged by the dependency set among them.
+static bool has_old_claims(const struct pooled *pooled) {
+    const struct claims *claims = pooled->egress->policy.claims;
+    return pooled->is_attested && claims && !digest_equal(&pooled->shown, &claims->digest);
+}
+
 // The newest is the least likely to have been closed by the server.
 static struct pooled *take_idle(struct egress *egress, const struct destination *destination, uint64_t idle_max_ns) {
     struct pooled *newest = NULL;
     LIST_EACH (pooled, &egress->idle, struct pooled, in_app) {
-        if (task_now_ns() - pooled->idle_since_ns < idle_max_ns &&
+        if (task_now_ns() - pooled->idle_since_ns < idle_max_ns && !has_old_claims(pooled) &&
             destination_equal(&pooled->destination, destination)) {
             newest = pooled;
         }
@@ -235,6 +247,7 @@ static result connect_anew(struct pooled *pooled, const struct outgoing *request
     offer.credential = credential ? credential_hold(credential) : NULL;
     pooled->is_attested = request->trust.policy;
     if (pooled->is_attested && egress->policy.claims) {
+        pooled->shown = egress->policy.claims->digest;
         TRY(identity_leaf(egress->policy.claims, clock_peek_ns() / NS_PER_S, &offer.leaf, err));
     }
     TRY(connection_open(&pooled->connection, &pooled->destination, &request->trust, &offer, lifetime_ns, err));

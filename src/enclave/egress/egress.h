@@ -31,6 +31,8 @@ extern struct arena_cache egress_idle_cache;
 
 // Small, since every deployed app has one. A fetch is charged to the account of the task that makes it.
 RESULT egress_new(struct egress_policy policy, struct egress **out, struct err *err);
+// The dependency set among its claims, if any. It is valid until the caller next waits or takes a step.
+struct slice egress_dependencies(const struct egress *egress);
 // Closes idle connections. No fetch may be under way. It never waits.
 void egress_free(struct egress *egress);
 

@@ -194,7 +194,8 @@ result exchange_read(struct exchange *exchange, struct slice *piece, struct err 
 
 result exchange_read_all(struct exchange *exchange, struct buf *out, struct err *err) {
     TRY(exchange_check_body_size(exchange, 0, out->limit, err));
-    TRY(sliced_reserve(out, exchange_body_size(exchange), "the body", err));
+    TRY(sliced_reserve(out, exchange_body_size(exchange) - min_u64(exchange_body_size(exchange), out->len), "the body",
+                       err));
     DEFER(exchange_end_bulk) struct exchange *bulk = exchange_begin_bulk(exchange);
     for (;;) {
         struct slice piece;

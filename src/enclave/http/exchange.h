@@ -66,7 +66,7 @@ void exchange_end_bulk(struct exchange **exchange);
 //
 // Gives the next piece of the body, which is valid until the next call and empty only at the end.
 RESULT exchange_read(struct exchange *exchange, struct slice *piece, struct err *err);
-// Reads the whole body into `out`, whose limit applies.
+// Reads the rest of the body into `out`, which holds any earlier pieces, and whose limit applies.
 RESULT exchange_read_all(struct exchange *exchange, struct buf *out, struct err *err);
 // Call it once. If it fails there is nobody left to tell, and the connection closes.
 void exchange_reply(struct exchange *exchange, struct reply reply);

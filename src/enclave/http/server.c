@@ -1,5 +1,6 @@
 #include "enclave/http/server.h"
 
+#include "enclave/tally.h"
 #include "enclave/task/share.h"
 #include "enclave/task/task.h"
 #include "enclave/task/timer.h"
@@ -155,6 +156,7 @@ static void on_binding_end(struct binding *binding) {
 }
 
 result server_accept(uint64_t id, struct err *err) {
+    tally.connections++;
     struct socket *socket = NULL;
     TRY(socket_accept(id, &socket, err));
     struct connection *connection = socket ? malloc(sizeof *connection) : NULL;

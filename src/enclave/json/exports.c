@@ -1,12 +1,11 @@
 #include "enclave/json/exports.h"
 
-#include "enclave/json/writer.h"
 #include "enclave/task/sliced.h"
 #include "wire/json_write.h"
 
 #define EXPORT_COST_NS 200
 
-static result write_name(const struct json_writer *writer, const struct component_export *function, struct err *err) {
+result json_export_name(const struct json_writer *writer, const struct component_export *function, struct err *err) {
     DEFER(buf_free) struct buf path = buf_with_limit(writer->out->limit);
     if (function->interface.len) {
         TRY(sliced_append(&path, function->interface, writer->what, err));
@@ -24,7 +23,7 @@ result json_exports(const struct component *component, struct buf *out, struct e
     for (size_t i = 0; i < component_export_count(component); i++) {
         const struct component_export *function = component_export_at(component, i);
         json_open(out, '{');
-        TRY(write_name(&writer, function, err));
+        TRY(json_export_name(&writer, function, err));
         json_member_u64(out, "param_count", function->type.parameters->member_count);
         json_member_u64(out, "result_count", function->type.result != NULL);
         json_close(out, '}');

@@ -227,3 +227,13 @@ result json_lift_reply(struct value returned, struct buf *out, struct err *err) 
     buf_put_text(out, "]}");
     return buf_finish(out, lifter.writer.what, err);
 }
+
+result json_lift_bare(struct value returned, struct buf *out, struct err *err) {
+    DEFER(lifter_free) struct lifter lifter = {.writer = {out, "the result"}, .spare = buf_with_limit(out->limit)};
+    TRY(json_writer_step(&lifter.writer, 0, err));
+    if (returned.type) {
+        return lift_value(&lifter, returned, err);
+    }
+    buf_put_text(out, "{}");
+    return buf_finish(out, lifter.writer.what, err);
+}

@@ -7,3 +7,5 @@
 // no type if that returns nothing. ERR_LIMIT at the buffer's limit, and ERR_TRAP for a value that is not valid.
 // After a failure `out` holds part of a reply.
 RESULT json_lift_reply(struct value returned, struct buf *out, struct err *err);
+// The same, but only the value, or {} for none.
+RESULT json_lift_bare(struct value returned, struct buf *out, struct err *err);

@@ -1,5 +1,11 @@
 #include "enclave/json/lookup.h"
 
+#include "enclave/task/sliced.h"
+#include "enclave/task/task.h"
+
+#define PIECE_BYTES (2 * KIB)
+#define BYTE_COST_NS 8
+
 result lookup_root(struct slice document, struct lookup *out, struct err *err) {
     TRY(json_reader_new(document, &out->at, err));
     return json_peek(&out->at, &out->kind, err);
@@ -40,6 +46,15 @@ result lookup_next(struct lookup_walk *walk, struct err *err) {
     return find_item(walk, err);
 }
 
+result lookup_count(struct lookup array, size_t *count, struct err *err) {
+    *count = 0;
+    if (array.kind != JSON_ARRAY) {
+        return OK;
+    }
+    TRY(json_enter(&array.at, err));
+    return json_count_elements(array.at, count, err);
+}
+
 result lookup_member(struct lookup object, struct slice key, struct lookup *out, struct err *err) {
     *out = (struct lookup){0};
     struct lookup_walk walk = {0};
@@ -71,4 +86,23 @@ void lookup_put_string(struct buf *out, struct json_string string) {
     if (room) {
         json_string_take(&string, room, string.len);
     }
+}
+
+result lookup_append_prefixed(struct buf *out, struct json_string string, const char *what, struct err *err) {
+    TRY(sliced_reserve(out, sizeof(uint32_t) + string.len, what, err));
+    buf_put_u32(out, (uint32_t)string.len);
+    while (string.len) {
+        uint8_t room[PIECE_BYTES];
+        struct slice piece = json_string_take(&string, room, sizeof room);
+        buf_put(out, piece);
+        TRY(task_step(BYTE_COST_NS * piece.len, err));
+    }
+    return OK;
+}
+
+result lookup_text(struct lookup value, struct slice *out, struct err *err) {
+    size_t start = value.at.offset;
+    TRY(json_skip(&value.at, err));
+    *out = slice_new(value.at.document.data + start, value.at.offset - start);
+    return OK;
 }

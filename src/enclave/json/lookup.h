@@ -23,6 +23,10 @@ RESULT lookup_member_string(struct lookup object, const char *key, struct json_s
 
 // Appends the string with its escapes undone. It takes no steps, so `out` needs a small limit.
 void lookup_put_string(struct buf *out, struct json_string string);
+// The same in steps, and behind its length. `what` is as for buf_finish.
+RESULT lookup_append_prefixed(struct buf *out, struct json_string string, const char *what, struct err *err);
+// The value as it is written. It must not be absent.
+RESULT lookup_text(struct lookup value, struct slice *out, struct err *err);
 
 // The elements of an array or the members of an object. Anything else has none.
 struct lookup_walk {
@@ -34,3 +38,5 @@ struct lookup_walk {
 // Both move to an item, if there is one.
 RESULT lookup_first(struct lookup container, struct lookup_walk *walk, struct err *err);
 RESULT lookup_next(struct lookup_walk *walk, struct err *err);
+// Zero for anything but an array.
+RESULT lookup_count(struct lookup array, size_t *count, struct err *err);

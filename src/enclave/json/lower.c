@@ -2,8 +2,6 @@
 
 #include "enclave/json/names.h"
 #include "enclave/json/number.h"
-#include "enclave/json/path.h"
-#include "enclave/json/reader.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>
@@ -23,9 +21,6 @@ struct lowering {
     struct place place;
     const struct json_path *path;
 };
-
-static RESULT lower_value(struct json_reader *reader, struct place place, const struct json_path *path,
-                          struct err *err);
 
 static RESULT lower_bool(const struct lowering *at, struct err *err) {
     bool value = false;
@@ -134,7 +129,7 @@ static RESULT lower_list(const struct lowering *at, struct err *err) {
     TRY(place_list(at->place, count, &list, err));
     for (struct json_path path = {.parent = at->path}; path.index < count; path.index++) {
         TRY(next_element_is(at->reader, true, err));
-        TRY(lower_value(at->reader, place_element(list, (uint32_t)path.index), &path, err));
+        TRY(json_lower_value(at->reader, place_element(list, (uint32_t)path.index), &path, err));
     }
     return next_element_is(at->reader, false, err);
 }
@@ -156,7 +151,7 @@ static RESULT lower_tuple(const struct lowering *at, struct err *err) {
         if (!found) {
             return OK;
         }
-        TRY(lower_value(at->reader, place_field(at->place, (uint32_t)path.index), &path, err));
+        TRY(json_lower_value(at->reader, place_field(at->place, (uint32_t)path.index), &path, err));
     }
 }
 
@@ -174,18 +169,17 @@ static RESULT find_member(const struct type *type, struct json_string name, uint
     return OK;
 }
 
-static RESULT find_case_or_flag(const struct lowering *at, struct json_string name, uint32_t *index, struct err *err) {
-    const struct type *type = at->place.type;
+result json_find_case(const struct type *type, struct json_string name, const struct json_path *path, uint32_t *index,
+                      struct err *err) {
     TRY(find_member(type, name, index, err));
     if (*index < type->member_count) {
         return OK;
     }
-    return json_path_refuse(at->path, err, "unknown %s '%s'%s", type->kind == TYPE_FLAGS ? "flag" : "case",
+    return json_path_refuse(path, err, "unknown %s '%s'%s", type->kind == TYPE_FLAGS ? "flag" : "case",
                             PRINTABLE(name.raw), type->kind == TYPE_RESULT ? ": expected 'ok' or 'err'" : "");
 }
 
-// For a field or payload that the JSON leaves out.
-static RESULT lower_absent(struct place place, const struct json_path *path, struct err *err) {
+result json_lower_absent(struct place place, const struct json_path *path, struct err *err) {
     if (place.type->kind != TYPE_OPTION) {
         return json_path_refuse(path, err, "missing, expected a value of type %s", type_kind_name(place.type->kind));
     }
@@ -224,7 +218,7 @@ static RESULT lower_given_fields(const struct lowering *at, struct field_set *wr
         if (!field_set_add(written, index)) {
             return json_path_refuse(&path, err, "duplicate key");
         }
-        TRY(lower_value(at->reader, place_field(at->place, index), &path, err));
+        TRY(json_lower_value(at->reader, place_field(at->place, index), &path, err));
     }
 }
 
@@ -237,7 +231,7 @@ static RESULT lower_record(const struct lowering *at, struct err *err) {
     for (uint32_t index = 0; index < type->member_count; index++) {
         struct json_path path = {.parent = at->path, .name = type->members[index].name};
         if (field_set_add(&written, index)) {
-            TRY(lower_absent(place_field(at->place, index), &path, err));
+            TRY(json_lower_absent(place_field(at->place, index), &path, err));
         }
     }
     return OK;
@@ -261,7 +255,7 @@ static RESULT lower_flags(const struct lowering *at, struct err *err) {
         struct json_string name;
         uint32_t index = 0;
         TRY(json_take_string(at->reader, &name, err));
-        TRY(find_case_or_flag(at, name, &index, err));
+        TRY(json_find_case(at->place.type, name, at->path, &index, err));
         bits |= (uint64_t)1 << index;
     }
 }
@@ -270,10 +264,10 @@ static RESULT lower_case_by_name(const struct lowering *at, struct err *err) {
     struct json_string name;
     uint32_t index = 0;
     TRY(json_take_string(at->reader, &name, err));
-    TRY(find_case_or_flag(at, name, &index, err));
+    TRY(json_find_case(at->place.type, name, at->path, &index, err));
     struct place payload = place_case(at->place, index);
     struct json_path path = {.parent = at->path, .name = json_member_name(at->place.type, index)};
-    return payload.type ? lower_absent(payload, &path, err) : OK;
+    return payload.type ? json_lower_absent(payload, &path, err) : OK;
 }
 
 static RESULT lower_case_with_payload(const struct lowering *at, struct err *err) {
@@ -285,9 +279,9 @@ static RESULT lower_case_with_payload(const struct lowering *at, struct err *err
         return json_path_refuse(at->path, err, "expected an object with one case, found an empty one");
     }
     uint32_t index = 0;
-    TRY(find_case_or_flag(at, key, &index, err));
+    TRY(json_find_case(at->place.type, key, at->path, &index, err));
     struct json_path path = {.parent = at->path, .name = json_member_name(at->place.type, index)};
-    TRY(lower_value(at->reader, place_case(at->place, index), &path, err));
+    TRY(json_lower_value(at->reader, place_case(at->place, index), &path, err));
     TRY(json_next_member(at->reader, &key, &found, err));
     return found ? json_path_refuse(at->path, err, "expected an object with one case, found more keys") : OK;
 }
@@ -302,7 +296,7 @@ static RESULT lower_no_payload(const struct lowering *at, struct err *err) {
 
 static RESULT lower_option(const struct lowering *at, struct err *err) {
     if (at->kind != JSON_NULL) {
-        return lower_value(at->reader, place_case(at->place, CASE_SOME), at->path, err);
+        return json_lower_value(at->reader, place_case(at->place, CASE_SOME), at->path, err);
     }
     place_case(at->place, CASE_NONE);
     return json_skip(at->reader, err);
@@ -344,8 +338,7 @@ static const struct form *form_of(const struct type *type) {
     return type->kind == TYPE_LIST && type->element->kind == TYPE_U8 ? &bytes : &others[type->kind];
 }
 
-static result lower_value(struct json_reader *reader, struct place place, const struct json_path *path,
-                          struct err *err) {
+result json_lower_value(struct json_reader *reader, struct place place, const struct json_path *path, struct err *err) {
     const struct form *form = form_of(place.type);
     struct lowering at = {.reader = reader, .place = place, .path = path};
     TRY(json_peek(reader, &at.kind, err));
@@ -356,11 +349,8 @@ static result lower_value(struct json_reader *reader, struct place place, const 
     return form->lower(&at, err);
 }
 
-result json_lower_arguments(struct slice document, struct place arguments, struct err *err) {
-    struct json_reader reader;
-    struct lowering at = {.reader = &reader, .place = arguments};
-    TRY(json_reader_new(document, &reader, err));
-    TRY(json_peek(&reader, &at.kind, err));
+result json_lower_arguments(struct lookup given, struct place arguments, struct err *err) {
+    struct lowering at = {.reader = &given.at, .kind = given.kind, .place = arguments};
     REQUIRE(at.kind == JSON_OBJECT, err, ERR_MALFORMED, "expected an object of arguments by name, found %s",
             json_kind_name(at.kind));
     return lower_record(&at, err);

@@ -81,10 +81,26 @@ static result write_type(const struct json_writer *writer, const struct type *ty
     return json_writer_step(writer, 0, err);
 }
 
-static RESULT write_function(const struct json_writer *writer, const struct component_export *function,
-                             struct err *err) {
+static RESULT write_parameters(const struct json_writer *writer, const struct description *about,
+                               const struct component_export *function, struct err *err) {
+    json_key(writer->out, "params");
+    json_open(writer->out, '[');
+    for (uint32_t i = 0; i < function->type.parameters->member_count; i++) {
+        const struct member *parameter = &function->type.parameters->members[i];
+        TRY(open_named(writer, parameter->name, err));
+        TRY(write_keyed_type(writer, "type", parameter->type, err));
+        TRY(description_of_parameter(about, function, parameter->name, writer, err));
+        json_close(writer->out, '}');
+    }
+    json_close(writer->out, ']');
+    return OK;
+}
+
+static RESULT write_function(const struct json_writer *writer, const struct description *about,
+                             const struct component_export *function, struct err *err) {
     TRY(open_named(writer, function->name, err));
-    TRY(write_members(writer, "params", function->type.parameters, err));
+    TRY(description_of_function(about, function, writer, err));
+    TRY(write_parameters(writer, about, function, err));
     json_key(writer->out, "results");
     json_open(writer->out, '[');
     if (function->type.result) {
@@ -95,11 +111,13 @@ static RESULT write_function(const struct json_writer *writer, const struct comp
 }
 
 // Starts a "functions" array for `function`, after ending that of `previous`, which is NULL for the first.
-static RESULT start_group(const struct json_writer *writer, const struct component_export *previous,
-                          const struct component_export *function, struct err *err) {
+static RESULT start_group(const struct json_writer *writer, const struct description *about,
+                          const struct component_export *previous, const struct component_export *function,
+                          struct err *err) {
     if (function->interface.len) {
         buf_put_text(writer->out, previous ? "]}" : ",\"interfaces\":[");
         TRY(open_named(writer, function->interface, err));
+        TRY(description_of_interface(about, function->interface, writer, err));
     }
     json_key(writer->out, "functions");
     json_open(writer->out, '[');
@@ -108,8 +126,8 @@ static RESULT start_group(const struct json_writer *writer, const struct compone
 
 // Writes the member "interfaces", or else "functions", unless it would be empty. The exports of one interface are
 // next to each other.
-static RESULT write_exports(const struct json_writer *writer, const struct component *component, bool in_interfaces,
-                            struct err *err) {
+static RESULT write_exports(const struct json_writer *writer, const struct description *about,
+                            const struct component *component, bool in_interfaces, struct err *err) {
     const struct component_export *previous = NULL;
     for (size_t i = 0; i < component_export_count(component); i++) {
         const struct component_export *function = component_export_at(component, i);
@@ -118,9 +136,9 @@ static RESULT write_exports(const struct json_writer *writer, const struct compo
             continue;
         }
         if (!previous || !slice_equal(previous->interface, function->interface)) {
-            TRY(start_group(writer, previous, function, err));
+            TRY(start_group(writer, about, previous, function, err));
         }
-        TRY(write_function(writer, function, err));
+        TRY(write_function(writer, about, function, err));
         previous = function;
     }
     if (previous) {
@@ -129,15 +147,16 @@ static RESULT write_exports(const struct json_writer *writer, const struct compo
     return OK;
 }
 
-result json_schema_reply(const struct component *component, struct slice app_name, struct buf *out, struct err *err) {
+result json_schema_reply(const struct component *component, const struct description *about, struct buf *out,
+                         struct err *err) {
     const struct json_writer writer = {out, "the schema"};
     buf_put_text(out, "{\"status\":\"schema\",\"schema\":");
-    TRY(open_named(&writer, app_name, err));
+    TRY(open_named(&writer, about->name, err));
     json_key(out, "hostname");
-    TRY(json_writer_string(&writer, app_name, err));
-    TRY(write_exports(&writer, component, false, err));
-    TRY(write_exports(&writer, component, true, err));
-    json_member_bool(out, "mcp_enabled", false);
+    TRY(json_writer_string(&writer, about->hostname, err));
+    TRY(write_exports(&writer, about, component, false, err));
+    TRY(write_exports(&writer, about, component, true, err));
+    json_member_bool(out, "mcp_enabled", about->has_tools);
     buf_put_text(out, "}}");
     return buf_finish(out, writer.what, err);
 }

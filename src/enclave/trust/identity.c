@@ -5,6 +5,7 @@
 #include "base/tree.h"
 #include "enclave/attest/ca.h"
 #include "enclave/attest/names.h"
+#include "enclave/attest/servers.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/task/task.h"
 #include "enclave/trust/clock.h"
@@ -53,8 +54,9 @@ result identity_init(const struct identity_options *options, struct err *err) {
     TRY(ca_init(options->ca_chain, options->ca_key, err));
     TRY(names_init(options->names, err));
     TRY(crypto_hash(options->egress_roots, &identity.egress_roots, err));
-    // The second item is the list of attestation servers, which this server does not have.
-    const struct digest items[] = {*ca_hash(), {{0}}, identity.egress_roots};
+    struct digest items[] = {*ca_hash(), {{0}}, identity.egress_roots};
+    struct slice servers = attestation_servers_hash();
+    ASSERT(!servers.len || slice_take_copy(&servers, &items[1], sizeof items[1]));
     TRY(crypto_hash(SLICE_OF(items), &identity.platform_root, err));
     return describe_server(options, err);
 }
@@ -62,6 +64,9 @@ result identity_init(const struct identity_options *options, struct err *err) {
 void identity_describe_platform(struct claims *claims) {
     claims_add(claims, OID_PLATFORM_ROOT, SLICE_OF(identity.platform_root));
     claims_add(claims, OID_EGRESS_CA_HASH, SLICE_OF(identity.egress_roots));
+    if (attestation_servers_hash().len) {
+        claims_add(claims, OID_ATTESTATION_SERVERS_HASH, attestation_servers_hash());
+    }
 }
 
 void leaf_free(struct leaf *leaf) {

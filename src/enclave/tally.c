@@ -1,0 +1,3 @@
+#include "enclave/tally.h"
+
+struct tally tally;
