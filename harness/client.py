@@ -1,6 +1,8 @@
 """A blocking TLS client. Sending and reading are separate steps, so one thread can keep many calls pending."""
 
+import contextlib
 import json
+import select
 import socket
 import ssl
 from dataclasses import dataclass
@@ -82,12 +84,38 @@ class Connection:
         self.socket.sendall(data)
         return self
 
-    def read_reply(self) -> Reply:
-        """The next reply, which may be a 1xx. Raises EOFError if the connection ends first."""
+    def send_while_reading(self, data: bytes) -> Self:
+        """For a server that answers before it has read all, and reads no more until it is heard."""
+        self.socket.setblocking(False)
+        rest = memoryview(data)
+        while rest:
+            select.select([self.socket], [self.socket], [], PATIENCE_S)
+            with contextlib.suppress(ssl.SSLWantWriteError):
+                rest = rest[self.socket.send(rest[: 16 * KIB]) :]
+            with contextlib.suppress(ssl.SSLWantReadError):
+                self._need_more()
+        self.socket.settimeout(PATIENCE_S)
+        return self
+
+    def read_head(self) -> http.Head:
         while (end := self._input.find(http.HEAD_END)) < 0:
             self._need_more()
-        head = http.Head.parse(self._take(end + len(http.HEAD_END)))
+        return http.Head.parse(self._take(end + len(http.HEAD_END)))
+
+    def read_chunk(self) -> bytes:
+        """Empty for the last."""
+        return self._take(int(self.read_line().partition(b";")[0], 16) + 2)[:-2]
+
+    def read_reply(self) -> Reply:
+        """The next reply, which may be a 1xx. Raises EOFError if the connection ends first."""
+        head = self.read_head()
         return Reply(head, self._take(head.content_length))
+
+    def read_whole_reply(self) -> Reply:
+        """The same, with a body in chunks too."""
+        reply = self.read_reply()
+        is_chunked = reply.head.get("Transfer-Encoding") == "chunked"
+        return Reply(reply.head, b"".join(iter(self.read_chunk, b""))) if is_chunked else reply
 
     def read_line(self) -> bytes:
         while (end := self._input.find(b"\r\n")) < 0:

@@ -107,8 +107,8 @@ class Server:
     def cli(self, *arguments: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         return run_cli(*arguments, stdin=stdin, data=self.data)
 
-    def connect(self) -> Connection:
-        connection = Connection(self.port, self.tls)
+    def connect(self, name: str = "localhost") -> Connection:
+        connection = Connection(self.port, self.tls, name)
         self._connections.add(connection)
         return connection
 

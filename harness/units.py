@@ -2,4 +2,5 @@
 
 KIB = 1 << 10
 MIB = 1 << 20
+GIB = 1 << 30
 WASM_PAGE = 64 * KIB

@@ -2,6 +2,7 @@
 
 #include "enclave/api/access.h"
 #include "enclave/api/handlers.h"
+#include "enclave/api/web.h"
 #include "enclave/apps/state.h"
 #include "enclave/mini/routes.h"
 #include "enclave/tally.h"
@@ -9,8 +10,8 @@
 #include <stdio.h>
 
 struct route {
-    const char *method;
-    const char *path;  // `*` stands for one segment, and `**` for all the rest
+    const char *method;  // `*` stands for any
+    const char *path;    // `*` stands for one segment, and `**` for all the rest
     enum access access;
     result (*handle)(struct api_request *request, struct err *err);
 };
@@ -18,6 +19,9 @@ struct route {
 static const struct route routes[] = {
     {"POST", "/rpc/*/**", ACCESS_APP_RULE, rpc_call},
     {"GET", "/rpc/*/schema", ACCESS_APP_RULE, rpc_schema},
+    {"*", "/apps/*", ACCESS_APP_RULE, web_serve_at_prefix},
+    {"*", "/apps/*/", ACCESS_APP_RULE, web_serve_at_prefix},
+    {"*", "/apps/*/**", ACCESS_APP_RULE, web_serve_at_prefix},
     {"GET", "/healthz", ACCESS_ANYONE, health_get},
     {"POST", RATLS_PATH, ACCESS_ANYONE, attest_post},
 
@@ -95,21 +99,28 @@ static bool path_matches(const char *route_path, struct slice path, struct slice
     return !path.len;
 }
 
-static result find_route(struct api_request *request, const struct route **out, struct err *err) {
-    struct slice path = request->exchange->path;
+// NULL if there is none.
+static const struct route *find_route(struct api_request *request) {
     struct slice method = slice_from_text(exchange_head(request->exchange)->method);
     method = slice_is(method, "HEAD") ? SLICE("GET") : method;
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if ((route->method[0] == '*' || slice_is(method, route->method)) &&
+            path_matches(route->path, request->exchange->path, request->parts)) {
+            return route;
+        }
+    }
+    return NULL;
+}
+
+static result refuse_unrouted(struct api_request *request, struct err *err) {
+    struct slice path = request->exchange->path;
     char allowed[API_FIELDS_MAX_BYTES / 2] = "";
     int allowed_len = 0;
-    for (*out = routes; *out < routes + COUNT_OF(routes); ++*out) {
-        if (!path_matches((*out)->path, path, request->parts)) {
-            continue;
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if (path_matches(route->path, path, request->parts)) {
+            allowed_len += snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s",
+                                    allowed_len ? ", " : "", route->method);
         }
-        if (slice_is(method, (*out)->method)) {
-            return OK;
-        }
-        allowed_len += snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s", allowed_len ? ", " : "",
-                                (*out)->method);
     }
     REQUIRE(allowed_len, err, ERR_NOT_FOUND, "there is no route %s", PRINTABLE(path));
     request->exchange->refusal = 405;
@@ -141,9 +152,40 @@ static bool names_an_app(const struct route *route) {
     return slice_skip_prefix(&path, "/rpc/*") || slice_skip_prefix(&path, "/v1/apps/*");
 }
 
+static bool is_our_token(struct slice token) {
+    struct tenant *tenant = NULL;
+    struct err unknown;
+    return token.len && (collection_token_is_one(token) || staff_may_own(token) ||
+                         tenant_authenticate(token, &tenant, &unknown).code != ERR_UNAUTHENTICATED);
+}
+
+// At an app's host name every path is the app's, but for attesting and calling it, and for requests with a token of
+// ours. Otherwise an app that had the server's own name would be handed other tenants' tokens and secrets.
+static bool stays_ours(const struct api_request *request, const struct route *route) {
+    struct slice path = slice_from_text(route->path);
+    return route->handle == attest_post || slice_skip_prefix(&path, "/rpc/") ||
+           slice_skip_prefix(&path, "/api/v1/mcp/") ||
+           (route->handle != web_serve_at_prefix && is_our_token(api_bearer_token(request)));
+}
+
+static struct app *find_web_app(const struct api_request *request, const struct route *route) {
+    struct app *app = web_app_of_connection(request->exchange);
+    if (app) {
+        return route && stays_ours(request, route) ? NULL : app;
+    }
+    // The client was shown another certificate than the app's, so none of our routes is given away.
+    return route ? NULL : web_app_of_host_header(request->exchange);
+}
+
 static result dispatch(struct api_request *request, struct err *err) {
-    const struct route *route = NULL;
-    TRY(find_route(request, &route, err));
+    const struct route *route = find_route(request);
+    struct app *web_app = find_web_app(request, route);
+    if (web_app) {
+        return web_serve_at_host(request, web_app, err);
+    }
+    if (!route) {
+        return refuse_unrouted(request, err);
+    }
     TRY(names_an_app(route) ? binding_check_app(&request->exchange->binding, request->parts[0], err) : OK);
     TRY(route->access == ACCESS_APP_RULE ? OK : binding_check_attested(&request->exchange->binding, err));
     TRY(api_authorise(request, route->access, err));

@@ -18,6 +18,7 @@ static const char *const stream_names[] = {
     [OUTPUT_STDOUT] = "stdout",
     [OUTPUT_STDERR] = "stderr",
     [OUTPUT_TRAP] = "trap",
+    [OUTPUT_HTTP] = "http",
 };
 
 static result parse_query(struct slice query, bool *follows, struct err *err) {

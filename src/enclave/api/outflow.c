@@ -34,7 +34,7 @@ static result send_head(const struct outflow *outflow, struct err *err) {
     // A document must never be taken for a page of this server's.
     api_add_field(&head, "Content-Type: %s\r\nX-Content-Type-Options: nosniff", content_types[outflow->form]);
     api_add_state_version(&head);
-    return exchange_stream_begin(head.exchange, 200, slice_from_text(head.fields), err);
+    return exchange_stream_begin(head.exchange, &(struct stream_head){200, slice_from_text(head.fields)}, err);
 }
 
 result outflow_flush(struct outflow *outflow, struct err *err) {

@@ -61,6 +61,7 @@ static bool try_to_admit(void *context) {
     }
     app->guests.limit = release_limit(release, LIMIT_APP_MEMORY);
     release->connections_max = release_limit(release, LIMIT_CONNECTIONS);
+    release->egress_deadline_ms = release_limit(release, LIMIT_EGRESS_DEADLINE_MS);
     if (app->running_calls >= release_limit(release, LIMIT_CALLS) || !code_pin(&release->code, &app->tenant->account)) {
         return false;
     }

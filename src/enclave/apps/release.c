@@ -52,6 +52,7 @@ result release_apply_settings(struct release *release, struct err *err) {
         .allowed = release->settings.has_allow_list ? &release->settings.allowed_hosts : NULL,
         .private_hosts = &release->tenant->terms.private_hosts,
         .connections_max = &release->connections_max,
+        .deadline_ms = &release->egress_deadline_ms,
         .claims = &release->claims,
     };
     return egress_new(policy, &release->egress, err);

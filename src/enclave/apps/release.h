@@ -25,7 +25,9 @@ struct release {
 
     struct issuer *issuer;  // if its rule names one
     struct egress *egress;
-    uint64_t connections_max;  // as of the last admission
+    // Both as of the last admission.
+    uint64_t connections_max;
+    uint64_t egress_deadline_ms;
     // The guest memory that the last two calls reached.
     size_t recent_peaks[2];
     struct charge record;

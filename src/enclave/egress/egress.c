@@ -64,8 +64,8 @@ result egress_init(struct slice roots, uint64_t deadline_ns, struct err *err) {
     return connection_init(roots, err);
 }
 
-uint64_t pool_deadline_ns(void) {
-    return transfer_max_ns;
+uint64_t pool_deadline_ns(const struct egress *egress) {
+    return egress->policy.deadline_ms ? *egress->policy.deadline_ms * NS_PER_MS : transfer_max_ns;
 }
 
 static struct credential *credential_for(const struct egress *egress, const struct destination *destination) {

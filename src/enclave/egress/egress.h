@@ -21,10 +21,12 @@ struct egress_policy {
     const struct host_list *allowed;        // NULL allows every host
     const struct host_list *private_hosts;  // the tenant's
     const uint64_t *connections_max;
+    const uint64_t *deadline_ms;  // for each fetch, or NULL for the server's
     const struct claims *claims;  // of the leaf that it shows to attested servers, or NULL for none
 };
 
-// `roots` are the operator's, as for roots_of_operator. `deadline_ns` bounds each fetch. Call it once, before lockdown.
+// `roots` are the operator's, as for roots_of_operator. `deadline_ns` is the server's for a fetch. Call it once, before
+// lockdown.
 RESULT egress_init(struct slice roots, uint64_t deadline_ns, struct err *err);
 // Idle connections and saved sessions, for arena_add_cache.
 extern struct arena_cache egress_idle_cache;

@@ -2,6 +2,7 @@
 
 #include "enclave/task/task.h"
 #include "wire/http_parser.h"
+#include "wire/http_write.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,6 +29,7 @@ result outgoing_begin(struct outgoing *request, const char *method, struct slice
     TRY(url_parse(url, &parsed, err));
     request->authority = parsed.authority;
     request->is_head = strcmp(method, "HEAD") == 0;
+    request->expects_no_body = is_one_of(method, "GET HEAD");
     request->is_repeatable = is_one_of(method, "GET HEAD OPTIONS PUT DELETE");
     // Servers refuse these three without a length, even when there is nothing to send (RFC 9110, 8.6).
     request->has_body = body_len || is_one_of(method, "POST PUT PATCH");
@@ -76,21 +78,29 @@ result outgoing_add_header(struct outgoing *request, struct slice name, struct s
         return check_host(request, slice_trim(value), err);
     }
     if (slice_is_nocase(name, "content-length")) {
-        request->has_body = true;
+        request->has_body = request->is_length_stated = true;
         return check_length(request, slice_trim(value), err);
     }
     if (slice_is_nocase(name, "connection") && !slice_is_nocase(slice_trim(value), "keep-alive")) {
         request->is_last = true;
     }
-    buf_put(&request->head, name);
-    buf_put_text(&request->head, ": ");
-    buf_put(&request->head, value);
-    buf_put_text(&request->head, "\r\n");
+    http_put_header(&request->head, name, value);
     return OK;
 }
 
+void outgoing_set_length(struct outgoing *request, uint64_t body_len) {
+    request->body_len = body_len;
+    request->has_body = request->has_body || body_len;
+}
+
+void outgoing_set_chunked(struct outgoing *request) {
+    request->is_chunked = true;
+}
+
 result outgoing_end(struct outgoing *request, struct err *err) {
-    if (request->has_body) {
+    if (request->is_chunked) {
+        buf_put_text(&request->head, "Transfer-Encoding: chunked\r\n");
+    } else if (request->has_body) {
         buf_printf(&request->head, "Content-Length: %" PRIu64 "\r\n", request->body_len);
     }
     buf_put_text(&request->head, "\r\n");

@@ -24,6 +24,9 @@ struct outgoing {
     size_t header_count;
     uint64_t body_len;
     bool has_body;
+    bool is_length_stated;  // by a header, so that it cannot change
+    bool is_chunked;
+    bool expects_no_body;  // its method gives a body no meaning
     bool is_head;
     bool is_repeatable;  // its method is idempotent (RFC 9110, 9.2.2)
     bool is_last;        // the connection is not to be used again
@@ -36,4 +39,7 @@ RESULT outgoing_begin(struct outgoing *request, const char *method, struct slice
                       struct err *err);
 // Host and Content-Length are accepted only with the values that we write anyway.
 RESULT outgoing_add_header(struct outgoing *request, struct slice name, struct slice value, struct err *err);
+// For a body that was not known at the start. The last call counts.
+void outgoing_set_length(struct outgoing *request, uint64_t body_len);
+void outgoing_set_chunked(struct outgoing *request);
 RESULT outgoing_end(struct outgoing *request, struct err *err);

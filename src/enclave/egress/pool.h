@@ -5,7 +5,7 @@
 #include "enclave/egress/egress.h"
 
 // How long one transfer may take.
-uint64_t pool_deadline_ns(void);
+uint64_t pool_deadline_ns(const struct egress *egress);
 
 // Applies the app's policy, and then lends a connection that has been idle for less than `idle_max_ns`, or else a new
 // one. The current task's account pays for it. It waits as connection_open does.

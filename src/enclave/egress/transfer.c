@@ -2,7 +2,7 @@
 
 #include "enclave/egress/pool.h"
 #include "enclave/memory/heap.h"
-#include "enclave/task/task.h"
+#include "enclave/task/nudge.h"
 
 #include <inttypes.h>
 
@@ -34,7 +34,7 @@ static void explain_timeout(const struct transfer *transfer, struct err *err) {
     const char *stage = !attempt->connection ? "a connection was open"
                         : attempt->has_head  ? "the response was complete"
                                              : "the server answered";
-    err_set(err, ERR_TIMEOUT, "the egress deadline of %" PRIu64 " ms passed before %s", pool_deadline_ns() / NS_PER_MS,
+    err_set(err, ERR_TIMEOUT, "the egress deadline of %" PRIu64 " ms passed before %s", transfer->max_ns / NS_PER_MS,
             stage);
 }
 
@@ -100,6 +100,7 @@ static result poll_response(struct transfer *transfer, struct err *err) {
         if (attempt->has_head) {
             attempt->pending = event;
             attempt->has_ended = event.kind == HTTP_GOT_END;
+            attempt->ended_ns = task_now_ns();
         } else if (event.kind == HTTP_GOT_END) {
             http_stream_next(stream);
         }
@@ -167,7 +168,8 @@ static result send_head(struct transfer *transfer, struct err *err) {
 static result start(struct transfer *transfer, uint64_t idle_max_ns, struct err *err) {
     DEFER(task_scope_leave) struct task_scope outer = enter_deadline(transfer);
     struct attempt *attempt = &transfer->attempt;
-    *attempt = (struct attempt){.unsent_body_len = transfer->request->body_len};
+    *attempt =
+        (struct attempt){.unsent_body_len = transfer->request->is_chunked ? UINT64_MAX : transfer->request->body_len};
     TRY(pool_borrow(transfer->egress, transfer->request, idle_max_ns, transfer->deadline_ns, &attempt->connection,
                     &attempt->is_reused, err));
     return send_head(transfer, err);
@@ -175,8 +177,8 @@ static result start(struct transfer *transfer, uint64_t idle_max_ns, struct err 
 
 result transfer_open(struct transfer *transfer, struct egress *egress, const struct outgoing *request,
                      struct err *err) {
-    *transfer =
-        (struct transfer){.egress = egress, .request = request, .deadline_ns = task_now_ns() + pool_deadline_ns()};
+    uint64_t max_ns = pool_deadline_ns(egress);
+    *transfer = (struct transfer){egress, request, max_ns, .deadline_ns = task_now_ns() + max_ns};
     return explain(transfer, start(transfer, request->is_repeatable ? NO_DEADLINE : UNSAFE_IDLE_MAX_NS, err), err);
 }
 
@@ -207,11 +209,62 @@ result transfer_write(struct transfer *transfer, struct slice *piece, struct err
     return explain(transfer, write_piece(transfer, piece, err), err);
 }
 
-static result read_event(struct transfer *transfer, struct http_event *event, struct err *err) {
+static result offer_piece(struct transfer *transfer, struct slice *piece, bool is_last, bool *is_blocked,
+                          struct err *err) {
+    DEFER(task_scope_leave) struct task_scope outer = enter_deadline(transfer);
+    struct attempt *attempt = &transfer->attempt;
+    size_t offered = piece->len;
+    ASSERT(offered <= attempt->unsent_body_len);
+    TRY(offered && !attempt->has_stopped_sending ? offer(transfer, piece, is_blocked, err) : OK);
+    attempt->unsent_body_len -= offered - piece->len;
+    if (transfer->request->is_chunked && is_last && !piece->len) {
+        attempt->unsent_body_len = 0;
+    }
+    if (!*is_blocked) {
+        attempt->ended_ns = task_now_ns();
+    } else if (attempt->has_ended && task_now_ns() - attempt->ended_ns >= LATE_UPLOAD_WAIT_NS) {
+        attempt->has_stopped_sending = true;
+    }
+    return OK;
+}
+
+result transfer_offer(struct transfer *transfer, struct slice *piece, bool is_last, bool *is_blocked, struct err *err) {
+    return explain(transfer, offer_piece(transfer, piece, is_last, is_blocked, err), err);
+}
+
+bool transfer_wants_body(const struct transfer *transfer) {
+    return !transfer->attempt.has_stopped_sending;
+}
+
+static void on_socket(void *nudge) {
+    nudge_send(nudge);
+}
+
+static result await_nudge(struct transfer *transfer, struct nudge *nudge, uint64_t until_ns, struct err *err) {
+    DEFER(task_scope_leave) struct task_scope outer = enter_deadline(transfer);
+    struct attempt *attempt = &transfer->attempt;
+    if (!attempt->is_watched) {
+        // What came before this was not announced, so the caller must look once more.
+        attempt->is_watched = true;
+        socket_watch(stream_of(transfer)->socket, on_socket, nudge);
+        return OK;
+    }
+    if (attempt->has_ended && task_now_ns() - attempt->ended_ns < LATE_UPLOAD_WAIT_NS) {
+        until_ns = min_u64(until_ns, attempt->ended_ns + LATE_UPLOAD_WAIT_NS);
+    }
+    result waited = nudge_wait(nudge, until_ns, err);
+    return waited.code == ERR_TIMEOUT && until_ns < task_deadline_ns() ? OK : waited;
+}
+
+result transfer_wait(struct transfer *transfer, struct nudge *nudge, uint64_t until_ns, struct err *err) {
+    return explain(transfer, await_nudge(transfer, nudge, until_ns, err), err);
+}
+
+static result read_event(struct transfer *transfer, bool may_wait, struct http_event *event, struct err *err) {
     DEFER(task_scope_leave) struct task_scope outer = enter_deadline(transfer);
     struct attempt *attempt = &transfer->attempt;
     TRY(poll_response(transfer, err));
-    while (attempt->pending.kind == HTTP_NEED_INPUT && !attempt->has_ended) {
+    while (may_wait && attempt->pending.kind == HTTP_NEED_INPUT && !attempt->has_ended) {
         TRY(socket_wait(stream_of(transfer)->socket, NO_DEADLINE, err));
         TRY(poll_response(transfer, err));
     }
@@ -221,7 +274,11 @@ static result read_event(struct transfer *transfer, struct http_event *event, st
 }
 
 result transfer_read(struct transfer *transfer, struct http_event *event, struct err *err) {
-    return explain(transfer, read_event(transfer, event, err), err);
+    return explain(transfer, read_event(transfer, true, event, err), err);
+}
+
+result transfer_poll(struct transfer *transfer, struct http_event *event, struct err *err) {
+    return explain(transfer, read_event(transfer, false, event, err), err);
 }
 
 const struct http_head *transfer_head(const struct transfer *transfer) {

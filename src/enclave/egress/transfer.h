@@ -11,11 +11,13 @@
 #define TRANSFER_INTERIM_MAX 16
 
 struct connection;
+struct nudge;
 
 // Start from zeroed memory. Its fields are private.
 struct transfer {
     struct egress *egress;
     const struct outgoing *request;
+    uint64_t max_ns;
     uint64_t deadline_ns;
     bool may_have_been_sent;
     // All of this starts afresh when the request is repeated.
@@ -24,6 +26,8 @@ struct transfer {
         uint64_t unsent_body_len;
         struct http_event pending;  // HTTP_NEED_INPUT if there is none
         unsigned interim_count;
+        uint64_t ended_ns;
+        bool is_watched;
         bool is_reused;
         bool is_dead;
         bool has_stopped_sending;
@@ -45,6 +49,17 @@ RESULT transfer_write(struct transfer *transfer, struct slice *piece, struct err
 // Gives HTTP_GOT_HEAD for the final response, then each piece of its body, then HTTP_GOT_END only if it was whole.
 // A piece is valid until the next call on the transfer.
 RESULT transfer_read(struct transfer *transfer, struct http_event *event, struct err *err);
+
+// For a task that has other things to wait for too, these two are transfer_write and transfer_read without the waiting.
+// The pieces of a chunked body come framed, and `is_last` marks its end.
+RESULT transfer_offer(struct transfer *transfer, struct slice *piece, bool is_last, bool *is_blocked, struct err *err);
+RESULT transfer_poll(struct transfer *transfer, struct http_event *event, struct err *err);
+// False once the server wants no more of the request's body.
+bool transfer_wants_body(const struct transfer *transfer);
+// Waits for the connection to change, for another nudge, or for `until_ns`, which is no error. Always pass the same
+// nudge, from transfer_open on.
+RESULT transfer_wait(struct transfer *transfer, struct nudge *nudge, uint64_t until_ns, struct err *err);
+
 // Valid from HTTP_GOT_HEAD until transfer_close.
 const struct http_head *transfer_head(const struct transfer *transfer);
 

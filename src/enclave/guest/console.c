@@ -6,7 +6,7 @@
 #define LINE_COST_NS 100
 
 // The clock's floor is raised when the time is shown: a write to the disk now would tell the host that a guest printed.
-static void add_line(const struct guest_call *call, enum output_stream stream, struct slice text) {
+void console_add_line(const struct guest_call *call, enum output_stream stream, struct slice text) {
     guest_output_add(call->output, stream, clock_peek_ns(), text);
 }
 
@@ -16,7 +16,7 @@ static void add_full_line(const struct guest_call *call, enum output_stream stre
     while (len > GUEST_OUTPUT_LINE_MAX_BYTES - UTF8_MAX_BYTES && (line->data[len] & 0xC0) == 0x80) {
         len--;
     }
-    add_line(call, stream, slice_new(line->data, len));
+    console_add_line(call, stream, slice_new(line->data, len));
     buf_drop(line, len);
 }
 
@@ -30,7 +30,7 @@ result console_print(struct guest_call *call, enum output_stream stream, struct 
         slice_take_up_to(&bytes, piece.len + is_whole);
         buf_put(line, piece);
         if (is_whole || line->failure) {
-            add_line(call, stream, buf_slice(line));
+            console_add_line(call, stream, buf_slice(line));
             buf_clear(line);
         } else if (line->len == line->limit) {
             add_full_line(call, stream, line);
@@ -44,7 +44,7 @@ void console_end(struct guest_call *call) {
     for (enum output_stream stream = 0; stream < COUNT_OF(call->unfinished_lines); stream++) {
         struct buf *line = &call->unfinished_lines[stream];
         if (line->len) {
-            add_line(call, stream, buf_slice(line));
+            console_add_line(call, stream, buf_slice(line));
         }
         buf_free(line);
     }
@@ -55,11 +55,11 @@ void console_report(const struct guest_call *call, const struct component_export
     DEFER(buf_free) struct buf line = buf_with_limit(GUEST_OUTPUT_LINE_MAX_BYTES);
     buf_printf(&line, "%s%s%s: %s", PRINTABLE(function->interface), function->interface.len ? "/" : "",
                PRINTABLE(function->name), cause->message);
-    add_line(call, OUTPUT_TRAP, buf_slice(&line));
+    console_add_line(call, OUTPUT_TRAP, buf_slice(&line));
     for (struct slice frame; slice_take_prefixed(&trace, &frame);) {
         buf_clear(&line);
         buf_put_text(&line, "  at ");
         buf_put(&line, frame);
-        add_line(call, OUTPUT_TRAP, buf_slice(&line));
+        console_add_line(call, OUTPUT_TRAP, buf_slice(&line));
     }
 }

@@ -10,6 +10,7 @@
 RESULT console_print(struct guest_call *call, enum output_stream stream, struct slice bytes, struct err *err);
 // Logs and frees what the call has left without a line end.
 void console_end(struct guest_call *call);
+void console_add_line(const struct guest_call *call, enum output_stream stream, struct slice text);
 // `trace` is as from instance_trace.
 void console_report(const struct guest_call *call, const struct component_export *function, const struct err *cause,
                     struct slice trace);

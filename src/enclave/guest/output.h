@@ -11,7 +11,9 @@
 enum output_stream {
     OUTPUT_STDOUT,
     OUTPUT_STDERR,
-    OUTPUT_TRAP,  // our own words, so no guest can write to it
+    // These are our own words, so no guest can write to them.
+    OUTPUT_TRAP,
+    OUTPUT_HTTP,
 };
 
 // Where a line is. Zeroed memory is at the first that there ever was.

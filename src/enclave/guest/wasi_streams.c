@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define STREAM_ERROR "variant{last-operation-failed: own<error>, closed}"
 #define STREAM_ERROR_FAILED 0
@@ -42,10 +43,7 @@ static RESULT place_error(struct place place, struct wasi_cause cause, struct er
     DEFER(freep) struct wasi_error *error = calloc(1, sizeof *error);
     REQUIRE_MEMORY(error, err);
     error->cause = cause;
-    // The guest must get valid UTF-8, and a long message may have been cut inside a character.
-    for (size_t i = 0; err->message[i]; i++) {
-        error->message[i] = (uint8_t)err->message[i] <= '~' ? err->message[i] : '?';
-    }
+    memcpy(error->message, err->message, strlen(err->message));
     TRY(charge_begin(&error->charge, heap_account(), sizeof *error, err));
     return place_resource(place, &error_resource, TAKE(error), err);
 }
@@ -57,10 +55,20 @@ result wasi_read_error(struct value handle, const struct wasi_error **out, struc
     return OK;
 }
 
+result wasi_place_message(struct place place, const char *message, struct err *err) {
+    // A long message may have been cut inside a character.
+    char text[ERR_MESSAGE_MAX];
+    size_t len = 0;
+    for (; message[len] && len < sizeof text; len++) {
+        text[len] = (uint8_t)message[len] <= '~' ? message[len] : '?';
+    }
+    return place_string(place, slice_new(text, len), err);
+}
+
 static RESULT error_describe(const struct host_call *call, struct err *err) {
     const struct wasi_error *error = NULL;
     TRY(wasi_read_error(host_argument(call, 0), &error, err));
-    return place_string(call->result, slice_from_text(error->message), err);
+    return wasi_place_message(call->result, error->message, err);
 }
 
 result wasi_place_input_stream(struct place place, struct wasi_input_stream *stream, struct err *err) {

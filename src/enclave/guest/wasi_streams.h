@@ -41,6 +41,8 @@ static inline RESULT wasi_stream_fail(struct wasi_stream_use use, struct wasi_ca
     return (result){err->code = ERR_IO};
 }
 
+// Gives the guest the message of an error, as a string. Runs the guest.
+RESULT wasi_place_message(struct place place, const char *message, struct err *err);
 // Reads a borrow<error>.
 RESULT wasi_read_error(struct value handle, const struct wasi_error **out, struct err *err);
 

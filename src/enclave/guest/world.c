@@ -7,6 +7,7 @@
 #include "enclave/guest/https.h"
 #include "enclave/guest/keyvalue.h"
 #include "enclave/guest/wasi.h"
+#include "enclave/web/interfaces.h"
 
 static const struct host_interface *const interfaces[] = {
     &enclave_os_https,
@@ -50,6 +51,14 @@ static const struct host_interface *const interfaces[] = {
     &wasi_keyvalue_atomics,
     &wasi_keyvalue_batch,
     &cloister_docs_collections,
+    &web_errors,
+    &web_fields,
+    &web_messages,
+    &web_bodies,
+    &web_options,
+    &web_futures,
+    &web_outparams,
+    &web_outgoing_handler,
 };
 
 const struct host_imports guest_world = {interfaces, COUNT_OF(interfaces)};

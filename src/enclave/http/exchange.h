@@ -11,6 +11,14 @@
 // Once its patience is used up, a client must send its body and read its reply at least this fast.
 #define EXCHANGE_MIN_BYTES_PER_S (16 * KIB)
 
+// How the body of a streamed reply ends.
+enum framing {
+    FRAMING_NONE,
+    FRAMING_LENGTH,
+    FRAMING_CHUNKS,
+    FRAMING_CLOSE,
+};
+
 // Handlers read `path`, `query`, `refusal`, `has_replied`, `binding` and the head. It may not be moved.
 struct exchange {
     struct http_stream stream;
@@ -28,8 +36,9 @@ struct exchange {
     bool has_given_gathered;
     bool owes_continue;
     bool must_close;
-    bool sends_chunks;
-    uint64_t spare_ns;  // what the client has left of its time, between two writes of a streamed reply
+    enum framing framing;
+    uint64_t read_at_ns;
+    uint64_t spare_ns;  // what the client has left of its time for reading, between two writes
 };
 
 struct reply {
@@ -64,6 +73,10 @@ void exchange_end_bulk(struct exchange **exchange);
 
 // These wait for the client, and fail with ERR_TIMEOUT if it is too slow.
 //
+// Tells a client that waits for 100 Continue to send its body. Reading does so too.
+RESULT exchange_invite_body(struct exchange *exchange, struct err *err);
+// Sends bytes as they are. It is for reply.c.
+RESULT exchange_send(struct exchange *exchange, struct slice bytes, struct err *err);
 // Gives the next piece of the body, which is valid until the next call and empty only at the end.
 RESULT exchange_read(struct exchange *exchange, struct slice *piece, struct err *err);
 // Reads the rest of the body into `out`, which holds any earlier pieces, and whose limit applies.
@@ -73,15 +86,27 @@ void exchange_reply(struct exchange *exchange, struct reply reply);
 
 // Whether the method is HEAD, so that no reply's body is sent.
 bool exchange_wants_head_only(const struct exchange *exchange);
+// Whether a reply with this status has a body on the wire.
+bool exchange_sends_body(const struct exchange *exchange, unsigned status);
+
+struct stream_head {
+    unsigned status;
+    struct slice fields;  // header lines, each ended by CRLF, and none about framing or the connection
+    bool has_length;      // then write exactly so much, or break
+    uint64_t length;
+    // Without a length, an HTTP/1.0 client can tell a cut reply from a whole one only by TLS. Unless this is set, it
+    // gets ERR_UNSUPPORTED.
+    bool may_end_at_close;
+    struct slice first;  // up to HTTP_CHUNK_MAX_BYTES of the body, to go with the head
+};
 
 // A streamed reply, instead of exchange_reply: begin, write any number of times, and then end or break, also after a
 // failure. Writing waits while the client is behind, and fails if it is too slow or gone. Only that waiting counts
-// against the client.
+// against the client. Another task may be reading the request's body meanwhile.
 //
-// `fields` are header lines, each ended by CRLF, and none about framing or the connection. HTTP/1.0 has no way to show
-// that such a reply was cut short, so it gets ERR_UNSUPPORTED. Unless `has_replied` is now set, nothing was sent.
-RESULT exchange_stream_begin(struct exchange *exchange, unsigned status, struct slice fields, struct err *err);
+// Unless `has_replied` is now set, nothing was sent.
+RESULT exchange_stream_begin(struct exchange *exchange, const struct stream_head *head, struct err *err);
 RESULT exchange_stream_write(struct exchange *exchange, struct slice bytes, struct err *err);
 void exchange_stream_end(struct exchange *exchange);
-// Ends the connection inside a chunk that never comes, whose extension `error` has the message.
+// Ends the connection early: if there are chunks, inside one that never comes, whose extension `error` has the message.
 void exchange_stream_break(struct exchange *exchange, const char *message);

@@ -3,6 +3,7 @@
 
 #include "enclave/net/tls.h"
 #include "wire/http_parser.h"
+#include "wire/http_write.h"
 
 // It may not be moved once its parser is initialised.
 struct http_stream {

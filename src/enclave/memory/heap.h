@@ -9,6 +9,11 @@ struct account;
 
 #define HEAP_SMALL_MAX_BYTES (8 * KIB)
 
+// What the runtime would pay for a block of this size. Whoever can make many for a tenant charges the tenant that.
+static inline size_t heap_shared_bytes(size_t bytes) {
+    return bytes <= HEAP_SMALL_MAX_BYTES ? bytes : 0;
+}
+
 // Alignments up to a page. NULL when the ledger refuses.
 void *heap_alloc(size_t bytes, size_t alignment);
 // For Rust's global allocator. It draws on the reserve, and ends the enclave if even that is empty.

@@ -133,7 +133,7 @@ static result interpret(SSL *tls, int returned, enum tls_progress *progress, str
     long verdict = SSL_get_verify_result(tls);
     if (verdict != X509_V_OK) {
         ERR_clear_error();
-        return FAIL(err, ERR_TLS, "the certificate is not trusted: %s", X509_verify_cert_error_string(verdict));
+        return FAIL(err, ERR_TLS, TLS_NOT_TRUSTED ": %s", X509_verify_cert_error_string(verdict));
     }
     return crypto_failure(ERR_TLS, "TLS error", err);
 }

@@ -15,6 +15,9 @@
 // A certificate made of tiny fields parses into this many times its size, in small blocks that the runtime pays for.
 #define TLS_CERTIFICATE_GROWTH 24
 
+// Part of the message of an ERR_TLS that is about the peer's certificate.
+#define TLS_NOT_TRUSTED "the certificate is not trusted"
+
 enum tls_progress {
     TLS_DONE,     // the handshake is complete, or bytes were read or written
     TLS_AGAIN,    // something was done; call again

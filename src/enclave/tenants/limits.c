@@ -17,6 +17,7 @@ static struct {
     [LIMIT_FUEL] = {{"fuel", "fuel"}, {100000000000, 10000000000000}, INT64_MAX},
     [LIMIT_APP_MEMORY] = {{"memory_bytes", "app_memory_bytes"}, {0}, ABI_MEMORY_MAX_BYTES},
     [LIMIT_TIMEOUT_MS] = {{"timeout_ms", "timeout_ms"}, {0, 600000}, 7 * DAY_MS},
+    [LIMIT_EGRESS_DEADLINE_MS] = {{"egress_deadline_ms", "egress_deadline_ms"}, {0, 600000}, 7 * DAY_MS},
     [LIMIT_CALLS] = {{"max_calls", "max_calls"}, {1024, 4096}, 1000000},
     [LIMIT_CONNECTIONS] = {{"max_connections", "max_connections"}, {1024, 4096}, 1000000},
     [LIMIT_HANDLES] = {{"max_handles", "max_handles"}, {16384, 65536}, 1000000},
@@ -31,6 +32,9 @@ void limits_init(size_t budget_bytes, uint64_t egress_deadline_ns) {
     table[LIMIT_APP_MEMORY].defaults[LIMITS_OF_APP] = budget_bytes / 4;
     table[LIMIT_APP_MEMORY].defaults[LIMITS_OF_TENANT] = budget_bytes / 4 * 3;
     table[LIMIT_TENANT_MEMORY].defaults[LIMITS_OF_TENANT] = budget_bytes / 4 * 3;
+    uint64_t *deadlines = table[LIMIT_EGRESS_DEADLINE_MS].defaults;
+    deadlines[LIMITS_OF_APP] = egress_deadline_ns / NS_PER_MS;
+    deadlines[LIMITS_OF_TENANT] = max_u64(deadlines[LIMITS_OF_TENANT], deadlines[LIMITS_OF_APP]);
     uint64_t *timeouts = table[LIMIT_TIMEOUT_MS].defaults;
     timeouts[LIMITS_OF_APP] = egress_deadline_ns / NS_PER_MS + TIMEOUT_MARGIN_MS;
     timeouts[LIMITS_OF_TENANT] = max_u64(timeouts[LIMITS_OF_TENANT], timeouts[LIMITS_OF_APP]);
@@ -80,7 +84,11 @@ uint64_t limit_of_tenant(const struct limits *tenant, enum limit limit) {
 }
 
 uint64_t limit_of_app(const struct limits *app, const struct limits *tenant, enum limit limit) {
-    return min_u64(value_of(app, LIMITS_OF_APP, limit), limit_of_tenant(tenant, limit));
+    uint64_t value = value_of(app, LIMITS_OF_APP, limit);
+    if (limit == LIMIT_TIMEOUT_MS && !app->values[limit] && app->values[LIMIT_EGRESS_DEADLINE_MS]) {
+        value = max_u64(value, app->values[LIMIT_EGRESS_DEADLINE_MS] + TIMEOUT_MARGIN_MS);
+    }
+    return min_u64(value, limit_of_tenant(tenant, limit));
 }
 
 result limits_check_ceilings(const struct limits *app, const struct limits *tenant, struct err *err) {
