@@ -45,6 +45,7 @@ static result take_run(struct sandbox *sandbox, size_t size, size_t needed, size
     // Caches give way to what has been prepaid, but not to what is merely spare.
     if (roomy > needed && (roomy > prepaid || failed(arena_alloc(account, roomy, &run, &unheard)))) {
         run = arena_alloc_plain(account, roomy);
+        arena_restore_headroom();
     }
     if (!run && failed(arena_alloc(account, needed, &run, &sandbox->refusal))) {
         sandbox->crowded_out_bytes = size <= account_ceiling(account) ? size : 0;
@@ -57,7 +58,11 @@ static result take_run(struct sandbox *sandbox, size_t size, size_t needed, size
 // Makes sure that `run` or else `new_run` holds `size` bytes.
 static result make_room(struct linear_memory *memory, size_t size) {
     size_t needed = with_slack(memory->sandbox, size);
-    if (memory->new_run || size <= arena_size_of(memory->run) || arena_extend(memory->run, needed)) {
+    if (memory->new_run || size <= arena_size_of(memory->run)) {
+        return OK;
+    }
+    if (arena_extend(memory->run, needed)) {
+        arena_restore_headroom();
         return OK;
     }
     // The app's limit is on its memory's size. The second copy, which lasts only for the move, is charged to all.

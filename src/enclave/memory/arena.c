@@ -17,7 +17,7 @@
 // What tenants leave to the runtime: trust roots, tables of apps, and connections that are not in a call.
 #define SYSTEM_MIN_BYTES (3 * MIB)
 #define HEADROOM_PAGES (256 * KIB / ARENA_PAGE_BYTES)
-#define SHRINKS_PER_SLICE 32
+#define STEPS_PER_SLICE 32
 #define WIPE_AT_ONCE_BYTES (256 * KIB)
 #define WIPE_STEP_BYTES (64 * KIB)
 
@@ -181,6 +181,7 @@ result arena_alloc(struct account *account, size_t bytes, void **out, struct err
     }
     REQUIRE(*out, err, ERR_MEMORY, "the memory budget (%zu bytes, %zu in use) has no free run of %zu bytes",
             arena.usage.budget_bytes, arena.usage.used_bytes, bytes);
+    arena_restore_headroom();
     return OK;
 }
 
@@ -308,12 +309,29 @@ void arena_add_cache(struct arena_cache *cache) {
     *end = cache;
 }
 
-void arena_keep_headroom(void) {
-    for (int i = 0; i < SHRINKS_PER_SLICE && !page_map_is_free(&arena.map, arena.headroom_page, HEADROOM_PAGES); i++) {
+static bool has_headroom(void) {
+    if (!page_map_is_free(&arena.map, arena.headroom_page, HEADROOM_PAGES)) {
         arena.headroom_page = page_map_find(&arena.map, HEADROOM_PAGES);
-        if (arena.headroom_page == PAGE_MAP_NONE && !arena_wipe_step() && !shrink_a_cache(HEADROOM_PAGES)) {
+    }
+    return arena.headroom_page != PAGE_MAP_NONE;
+}
+
+void arena_restore_headroom(void) {
+    // A run that waits to be wiped is as good as headroom: it is larger, and whoever needs it finishes the wiping.
+    for (int shrinks = 0; !arena.dirty && !has_headroom(); shrinks++) {
+        // What caches free may be scattered. The rest can wait for the next slice once any one block would fit.
+        bool can_wait =
+            shrinks >= STEPS_PER_SLICE && page_map_find(&arena.map, pages_for(ARENA_PLAIN_MAX_BYTES)) != PAGE_MAP_NONE;
+        if (can_wait || !shrink_a_cache(HEADROOM_PAGES)) {
             return;
         }
+    }
+}
+
+void arena_keep_headroom(void) {
+    arena_restore_headroom();
+    for (int steps = 0; steps < STEPS_PER_SLICE && arena.dirty && !has_headroom(); steps++) {
+        arena_wipe_step();
     }
 }
 

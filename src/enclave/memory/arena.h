@@ -10,9 +10,11 @@
 struct account;
 
 #define ARENA_PAGE_BYTES (4 * KIB)
+// The heap takes only blocks and slabs below this size without shrinking caches. Headroom is kept free for them.
+#define ARENA_PLAIN_MAX_BYTES (64 * KIB)
 
 // Returns zeroed, page-aligned memory charged to `account`, which must outlive it. If the arena is short, caches are
-// asked to give memory back first. ERR_MEMORY says who refused.
+// asked to give memory back, for the run and for the heap's headroom. ERR_MEMORY says who refused.
 RESULT arena_alloc(struct account *account, size_t bytes, void **out, struct err *err);
 // For malloc, which a library may call while it holds a lock that shrinking a cache would need. NULL if refused.
 void *arena_alloc_plain(struct account *account, size_t bytes);
@@ -52,7 +54,10 @@ struct arena_cache {
 };
 // Caches shrink in the order that they were added.
 void arena_add_cache(struct arena_cache *cache);
-// Shrinks caches a little if arena_alloc_plain is close to failing. The loop calls it between slices.
+// Shrinks caches if arena_alloc_plain is close to failing. Call it after taking much memory by any other way than
+// arena_alloc, since a malloc later in the same slice cannot.
+void arena_restore_headroom(void);
+// The same, and wipes ahead of need. The loop calls it between slices.
 void arena_keep_headroom(void);
 
 struct arena_usage {

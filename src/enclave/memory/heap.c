@@ -10,8 +10,6 @@
 
 #define GRAIN 16
 #define CLASS_COUNT 32
-// No library asks for this much at once, so it is safe to shrink caches for it.
-#define OWN_BLOCK_BYTES (64 * KIB)
 
 // A run of pages cut into blocks of one size. This record is at its end, so blocks of a power of two are aligned to it.
 struct slab {
@@ -103,7 +101,8 @@ static void *alloc(size_t bytes, size_t alignment, bool is_reserved) {
         return alloc_small(max_u64(bytes, alignment), is_reserved);
     }
     struct account *account = heap_account();
-    if (is_reserved || bytes < OWN_BLOCK_BYTES) {
+    // No library asks for a larger block, so it is safe to shrink caches for one.
+    if (is_reserved || bytes < ARENA_PLAIN_MAX_BYTES) {
         return (is_reserved ? arena_alloc_reserved : arena_alloc_plain)(account, bytes);
     }
     void *run = NULL;
@@ -150,4 +149,12 @@ void heap_set_account(struct account *account) {
 
 struct account *heap_account(void) {
     return paying ? paying : ledger_system();
+}
+
+struct account *heap_suspend_account(void) {
+    return TAKE(paying);
+}
+
+void heap_resume_account(struct account **account) {
+    paying = *account;
 }

@@ -26,3 +26,9 @@ void heap_free(void *block);
 // Sets who pays for large blocks, NULL meaning the runtime. Only the scheduler calls it.
 void heap_set_account(struct account *account);
 struct account *heap_account(void);
+
+// Has the runtime pay until the end of the enclosing block, in which the task must not wait or take a step.
+#define HEAP_RUNTIME_PAYS                                                                                              \
+    DEFER(heap_resume_account) __attribute__((unused)) struct account *outer_payer_ = heap_suspend_account()
+struct account *heap_suspend_account(void);
+void heap_resume_account(struct account **account);

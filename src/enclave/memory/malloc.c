@@ -1,4 +1,5 @@
 // Makes our heap the malloc of the whole enclave process, as the glibc manual describes under "Replacing malloc".
+#include "enclave/memory/arena.h"
 #include "enclave/memory/heap.h"
 
 #include <errno.h>
@@ -41,6 +42,9 @@ EXPORTED void free(void *ptr) {
 
 EXPORTED void *realloc(void *ptr, size_t size) {
     if (ptr && heap_extend(ptr, size)) {
+        if (size >= ARENA_PLAIN_MAX_BYTES) {
+            arena_restore_headroom();
+        }
         return ptr;
     }
     void *moved = aligned_alloc(1, size);

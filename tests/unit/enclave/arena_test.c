@@ -108,7 +108,8 @@ TEST(arena_takes_a_large_run_from_a_precious_cache_only_if_the_runtime_holds_too
         assert_int_equal(cached_count, 4);
     }
     EXPECT_OK(arena_alloc(&owner, MIB, &run, unit_err));
-    assert_int_equal(cached_count, 3);
+    // One for the run, and one for the heap's headroom.
+    assert_int_equal(cached_count, 2);
     arena_free(run, 0);
     cache.is_precious = false;
     empty_cache();
@@ -137,6 +138,49 @@ TEST(arena_makes_headroom_for_malloc_between_slices) {
     DEFER(free_all_pages) void *more = take_all_pages(&owner);
     assert_non_null(more);
     empty_cache();
+}
+
+TEST(arena_leaves_room_for_malloc_after_a_run_that_took_the_last_pages) {
+    fill_cache();
+    DEFER(free_all_pages) void *pages = take_all_pages(&owner);
+    arena_keep_headroom();
+    void *run = NULL;
+    EXPECT_OK(arena_alloc(&owner, MIB, &run, unit_err));
+    void *block = arena_alloc_plain(&owner, ARENA_PLAIN_MAX_BYTES);
+    assert_non_null(block);
+    arena_free(block, 0);
+    arena_free(run, 0);
+    empty_cache();
+}
+
+static void *scattered[256];
+static size_t scattered_count;
+
+// Frees every other page first, so that half of the cache goes before any two free pages are neighbours.
+static bool shrink_scattered(void) {
+    if (!scattered_count) {
+        return false;
+    }
+    size_t half = COUNT_OF(scattered) / 2;
+    scattered_count--;
+    arena_free(scattered[scattered_count % half * 2 + scattered_count / half], 0);
+    return true;
+}
+
+TEST(arena_leaves_room_for_malloc_when_caches_free_only_scattered_pages) {
+    static struct arena_cache scattered_cache = {.shrink = shrink_scattered};
+    arena_add_cache(&scattered_cache);
+    for (; scattered_count < COUNT_OF(scattered); scattered_count++) {
+        scattered[scattered_count] = arena_alloc_plain(ledger_system(), 1);
+    }
+    DEFER(free_all_pages) void *pages = take_all_pages(&owner);
+    arena_keep_headroom();
+    void *block = arena_alloc_plain(&owner, ARENA_PLAIN_MAX_BYTES);
+    assert_non_null(block);
+    assert_true(scattered_count > 0);
+    arena_free(block, 0);
+    while (shrink_scattered()) {
+    }
 }
 
 TEST(arena_hands_what_an_account_leaves_behind_to_the_runtime) {

@@ -83,6 +83,16 @@ TEST(heap_charges_large_blocks_to_whoever_asked_for_them) {
     assert_int_equal(app.used, 0);
 }
 
+TEST(heap_charges_the_runtime_only_within_the_block_that_says_so) {
+    heap_set_account(&owner);
+    {
+        HEAP_RUNTIME_PAYS;
+        assert_ptr_equal(heap_account(), ledger_system());
+    }
+    assert_ptr_equal(heap_account(), &owner);
+    heap_set_account(NULL);
+}
+
 TEST(heap_refuses_impossible_sizes_and_alignments) {
     assert_null(heap_alloc(SIZE_MAX, 1));
     assert_null(heap_alloc(1, 2 * ARENA_PAGE_BYTES));
