@@ -171,10 +171,8 @@ result tls_read(SSL *tls, struct buf *out, enum tls_progress *progress, struct e
     task_spend(len ? RECORD_COST_NS + crypto_cost_ns(len) : 10 * RECORD_COST_NS);
     if (len) {
         // TLS_CONNECTION_BYTES has paid for this.
-        struct account *payer = heap_account();
-        heap_set_account(NULL);
+        HEAP_RUNTIME_PAYS;
         uint8_t *room = buf_extend(out, len);
-        heap_set_account(payer);
         TRY(buf_finish(out, "a TLS record", err));
         ASSERT(SSL_read_ex(tls, room, out->len, &len) && len == out->len);
     }

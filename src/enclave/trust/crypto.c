@@ -21,11 +21,8 @@ static EVP_KDF *hkdf;
 // is the runtime's, and tenants are charged an estimate for each connection.
 static void *runtime_realloc(void *block, size_t bytes, const char *file, int line) {
     (void)file, (void)line;
-    struct account *payer = heap_account();
-    heap_set_account(NULL);
-    void *moved = realloc(block, bytes);
-    heap_set_account(payer);
-    return moved;
+    HEAP_RUNTIME_PAYS;
+    return realloc(block, bytes);
 }
 
 static void *runtime_malloc(size_t bytes, const char *file, int line) {
