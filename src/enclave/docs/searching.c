@@ -8,6 +8,8 @@
 #include "enclave/task/sliced.h"
 
 #define DOCUMENT_COST_NS 300
+// Reading the clock can leave the enclave, so only some pieces are timed. No size of batch divides this.
+#define TIMED_PIECE_INTERVAL 11
 // The tour, its lists and its ciphers are small blocks, which no account would otherwise pay for.
 #define SMALL_BLOCKS_BYTES (64 * KIB)
 
@@ -23,6 +25,10 @@ struct searching {
     struct search_scanner *scanner;
     struct document document;
     uint64_t reporting_ns;  // spent inside the scanner, but not on matching
+    uint64_t pieces;
+    // Of the pieces that were timed.
+    uint64_t timed_ns;
+    uint64_t timed_bytes;
 };
 
 static struct task_scope enter_caller_scope(const struct searching *searching) {
@@ -64,11 +70,15 @@ static result on_line(void *context, const struct search_line *line, struct err 
 }
 
 static result feed(struct searching *searching, struct slice piece, struct err *err) {
-    uint64_t start_ns = platform_monotonic_ns();
+    bool is_timed = searching->pieces++ % TIMED_PIECE_INTERVAL == 0;
+    uint64_t start_ns = is_timed ? platform_monotonic_ns() : 0;
     searching->reporting_ns = 0;
     TRY(search_scanner_feed(searching->scanner, piece, err));
-    uint64_t elapsed_ns = platform_monotonic_ns() - start_ns;
-    searching->statistics->search_ns += elapsed_ns - min_u64(elapsed_ns, searching->reporting_ns);
+    if (is_timed) {
+        uint64_t elapsed_ns = platform_monotonic_ns() - start_ns;
+        searching->timed_ns += elapsed_ns - min_u64(elapsed_ns, searching->reporting_ns);
+        searching->timed_bytes += piece.len;
+    }
     searching->statistics->bytes += piece.len;
     DEFER(task_scope_leave) struct task_scope own = enter_caller_scope(searching);
     return searching->findings.on_progress ? searching->findings.on_progress(searching->findings.context, err) : OK;
@@ -139,5 +149,7 @@ result searching_run(const struct collection *collection, struct tenant *searche
     result outcome = search_measured(&searching, searcher, err);
     searcher->running_searches--;
     statistics->total_ns = platform_monotonic_ns() - start_ns;
+    double ns_per_byte = (double)searching.timed_ns / (double)max_u64(searching.timed_bytes, 1);
+    statistics->search_ns = min_u64((uint64_t)(ns_per_byte * (double)statistics->bytes), statistics->total_ns);
     return outcome;
 }

@@ -85,11 +85,9 @@ struct blob_statistics {
     struct governor governor;
     uint64_t batches;
     uint64_t chunks;
-    uint64_t load_ns;        // spent waiting for the host
-    uint64_t decrypt_ns;     // an estimate, from the chunks that were timed
-    uint64_t chunk_ns;       // of the last of those
-    size_t footprint_bytes;  // of the enclave's memory, held by the readers now
-    size_t peak_footprint_bytes;
+    uint64_t load_ns;     // spent waiting for the host
+    uint64_t decrypt_ns;  // an estimate, from the chunks that were timed
+    uint64_t chunk_ns;    // of the last of those
 };
 // Before the first read.
 void blob_reader_measure(struct blob_reader *reader, struct blob_statistics *statistics);

@@ -36,15 +36,8 @@ void blob_reader_measure(struct blob_reader *reader, struct blob_statistics *sta
     reader->statistics = statistics;
 }
 
-static void free_batch(struct blob_reader *reader) {
-    if (reader->statistics) {
-        reader->statistics->footprint_bytes -= reader->batch.capacity;
-    }
-    buf_free(&reader->batch);
-}
-
 void blob_reader_free(struct blob_reader *reader) {
-    free_batch(reader);
+    buf_free(&reader->batch);
     flight_free(&reader->flight);
     opener_free(&reader->opener);
     free(reader);
@@ -113,14 +106,9 @@ static result make_batch(struct blob_reader *reader, size_t chunks, struct err *
     if (reader->batch.capacity == limit) {
         return OK;
     }
-    free_batch(reader);
+    buf_free(&reader->batch);
     reader->batch = buf_with_limit(limit);
     REQUIRE(buf_reserve(&reader->batch, limit), err, ERR_MEMORY, "not enough memory for a batch of %zu bytes", limit);
-    struct blob_statistics *statistics = reader->statistics;
-    if (statistics) {
-        statistics->footprint_bytes += reader->batch.capacity;
-        statistics->peak_footprint_bytes = max_u64(statistics->peak_footprint_bytes, statistics->footprint_bytes);
-    }
     return OK;
 }
 
