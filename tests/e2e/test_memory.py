@@ -133,6 +133,16 @@ def test_a_full_queue_answers_503_with_retry_after_and_calls_nothing(server, ups
     assert len(later.requests) + 1 == sum(reply.status == 200 for reply in replies)
 
 
+def test_admitted_calls_get_their_second_fiber_when_no_memory_is_left(server, upstream):
+    tenant = server.add_tenant("squeezed")
+    server.deploy("squeezed", "fetcher", tenant)
+    gate = upstream.gate()
+    calls = start_fetches(server, ["squeezed"], upstream.route(gate, http.response()), 12)
+    server.manage("PUT", "/v1/tenants/squeezed/limits", {"memory_bytes": MIB}).ok()
+    gate.open()
+    assert statuses_fetched(calls) == [200] * 12
+
+
 def test_with_default_limits_no_tenant_takes_the_last_of_the_budget(server):
     holders = []
     for name in ["greedy", "greedier"]:

@@ -5,6 +5,7 @@
 #include "enclave/apps/counters.h"
 #include "enclave/apps/gate.h"
 #include "enclave/apps/release.h"
+#include "enclave/apps/spare_fiber.h"
 #include "enclave/guest/output.h"
 #include "enclave/guest/usage.h"
 #include "enclave/store/app_data.h"
@@ -30,6 +31,7 @@ struct app {
     struct account inbox;   // a part of the tenant's
     struct gate readers;    // requests that wait for room for a large body
     struct gate callers;    // requests that wait for room for a guest
+    struct spare_fiber spare_fiber;
     size_t running_calls;
     struct guest_output output;
     struct guest_usage usage;

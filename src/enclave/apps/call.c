@@ -67,7 +67,8 @@ static bool try_to_admit(void *context) {
     }
     struct err refusal;
     if (failed(charge_begin(&call->request, &app->account, request_cost_bytes(), &refusal)) ||
-        !(call->needs_no_guest || (reserve_guest(call, release) && leaves_room_to_finish(app)))) {
+        !(call->needs_no_guest || (reserve_guest(call, release) && leaves_room_to_finish(app) &&
+                                   spare_fiber_reserve(call, release->needs.runtime_bytes)))) {
         unreserve(call);
         charge_end(&call->request);
         code_unpin(&release->code);
@@ -158,6 +159,10 @@ static bool is_worth_logging(const struct call *call, result outcome) {
            (failed(outcome) && outcome.code != ERR_CANCELLED && call->has_entered);
 }
 
+static result before_nesting(void *call, size_t bytes, struct err *err) {
+    return spare_fiber_await(call, bytes, err);
+}
+
 result call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,
                 struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
@@ -189,6 +194,8 @@ result call_run(struct call *call, const struct component_export *function, cons
         .handles_max = (uint32_t)release_limit(release, LIMIT_HANDLES),
         .table_elements_max = (uint32_t)release_limit(release, LIMIT_TABLE_ELEMENTS),
         .memory_hint_bytes = likely_memory_bytes(call, release),
+        .before_nesting = before_nesting,
+        .owner = call,
     };
     counts.total++;
     struct instance *instance = NULL;
@@ -232,6 +239,7 @@ void call_finish(struct call *call) {
     call->app->running_calls--;
     call->app->tenant->running_calls--;
     counts.running--;
+    spare_fiber_release(call);
     gates_retry();
 }
 

@@ -2,6 +2,7 @@
 
 #include "enclave/component/crossing.h"
 #include "enclave/component/flat.h"
+#include "enclave/memory/stack.h"
 #include "enclave/task/task.h"
 
 #include <stdlib.h>
@@ -26,6 +27,8 @@ result instance_new(const struct component *component, const struct instance_lim
     REQUIRE_MEMORY(instance, err);
     instance->component = component;
     instance->context = context;
+    instance->before_nesting = limits->before_nesting;
+    instance->owner = limits->owner;
     instance->handle_budget = (struct handle_budget){limits->runtime_account, .count_max = limits->handles_max};
     instance->sides = (void *)(instance + 1);
     instance->core_instances = (void *)(instance->sides + component->side_count);
@@ -82,6 +85,11 @@ result instance_run(struct instance *instance, uint32_t item, const struct core_
                     struct err *err) {
     REQUIRE(instance->sandbox.depth < INSTANCE_CALL_DEPTH_MAX, err, ERR_TRAP,
             "calls between the guest's components and destructors nest more than %d deep", INSTANCE_CALL_DEPTH_MAX);
+    if (instance->sandbox.depth && instance->before_nesting) {
+        // Wasmtime keeps this fiber for later nested calls.
+        size_t bytes = stack_cost_bytes(stack_class_fiber_bytes(instance->component->program.stack_class));
+        TRY(TAKE(instance->before_nesting)(instance->owner, bytes, err));
+    }
     return sandbox_call(&instance->sandbox, instance_item(instance, item), signature, values, err);
 }
 

@@ -18,6 +18,10 @@ struct instance_limits {
     // What guest memory is likely to grow to, such as an earlier call's peak, or 0. If the account allows, that much is
     // taken at once, which spares moving it later.
     size_t memory_hint_bytes;
+    // If set, it is called once before the guest is first entered from one of its own imports, which takes a second
+    // fiber of `bytes` from runtime_account. It may wait for that room.
+    result (*before_nesting)(void *owner, size_t bytes, struct err *err);
+    void *owner;
 };
 
 struct instance_usage {

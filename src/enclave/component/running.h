@@ -15,6 +15,8 @@ struct instance {
     struct sandbox sandbox;
     const struct component *component;
     void *context;
+    result (*before_nesting)(void *owner, size_t bytes, struct err *err);  // NULL once it has been called
+    void *owner;
     struct charge records;
     struct handle_budget handle_budget;
     struct side *sides;

@@ -103,6 +103,10 @@ result account_prepay(struct account *account, size_t bytes, struct err *err) {
     return OK;
 }
 
+void account_force_prepaid(struct account *account, size_t bytes) {
+    update(account, account->used, bytes);
+}
+
 void account_release_prepaid(struct account *account) {
     update(account, account->used, 0);
 }

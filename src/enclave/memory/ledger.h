@@ -36,6 +36,8 @@ void account_force(struct account *account, size_t bytes);
 void account_refund(struct account *account, size_t bytes);
 // Sets `prepaid`, charging or refunding the parent. Lowering it cannot fail; release it before dropping the account.
 RESULT account_prepay(struct account *account, size_t bytes, struct err *err);
+// The same whatever the limits, for a reservation that another account has just given up.
+void account_force_prepaid(struct account *account, size_t bytes);
 void account_release_prepaid(struct account *account);
 
 // A charge that ends with its scope: DEFER(charge_end) struct charge charge = {0}.

@@ -1,0 +1,24 @@
+// A guest needs a second fiber when an import calls back into it, as any that returns a string does. Reserving one for
+// each call would cost a quarter of the calls that can wait at once. So an app with running calls reserves one for all
+// of them, and those that can get no other take turns with it.
+#pragma once
+
+#include "enclave/apps/gate.h"
+#include "enclave/memory/ledger.h"
+
+struct call;
+
+// Starts zeroed.
+struct spare_fiber {
+    struct account account;       // it is prepaid, and never used
+    const struct call *borrower;  // has the reservation until it ends
+    size_t lent_bytes;
+    struct gate waiters;
+};
+
+// The last step of admitting a call. False if the call should wait.
+MUST_USE bool spare_fiber_reserve(const struct call *call, size_t bytes);
+// Waits until `bytes` more are prepaid on the call's runtime account. Fails as gate_pass does.
+RESULT spare_fiber_await(struct call *call, size_t bytes, struct err *err);
+// For each admitted call, once it no longer counts as running.
+void spare_fiber_release(const struct call *call);
