@@ -1,5 +1,7 @@
 import pytest
 
+LONGEST_MODULES = ["test_memory", "test_clock"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _client_state(tmp_path_factory):
@@ -13,3 +15,10 @@ def _client_state(tmp_path_factory):
 def pytest_addoption(parser):
     parser.addoption("--platform", default="sim", help="what every server runs on: sim, gramine-direct or sgx")
     parser.addoption("--sgx-profile", help="the profile of every server that names none: sgx1 or sgx2")
+    parser.addoption("--seeds", default="1", help="of the differential tests: one number, or a range such as 1-100")
+
+
+def pytest_collection_modifyitems(items):
+    """Workers take whole modules in this order, and a long one that started last would leave the others idle."""
+    rank = {name: place for place, name in enumerate(LONGEST_MODULES)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
