@@ -2,6 +2,7 @@
 PYTHON := build/deps/venv/bin/python
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 BUILD := cmake --build build --target
+TEST_WORKERS ?= 3
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
@@ -19,7 +20,7 @@ examples: all
 test: examples
 	@scripts/deps tests
 	@$(BUILD) test-programs
-	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest $(PYTEST_ARGS)
+	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest -n $(TEST_WORKERS) $(PYTEST_ARGS)
 
 java-native:
 	@scripts/deps product java
