@@ -154,6 +154,21 @@ def test_names_and_the_table_have_limits(server):
     ]
 
 
+def usage(server, app, prefix):
+    (counters,) = [each for each in server.manage("GET", "/metrics").ok()["wasm_app_metrics"] if each["name"] == app]
+    return {name.removeprefix(prefix): value for name, value in counters.items() if name.startswith(prefix)}
+
+
+def test_metrics_count_what_was_asked(server):
+    server.deploy("counted", LOCKSMITH)
+    keys = step("new-aes", "a"), step("new-signing", "s"), step("new-hmac", "h")
+    ciphers = step("encrypt", "a", bytes(100), iv=IV), step("decrypt", "a", None, iv=IV)
+    proofs = step("sign", "s"), step("hmac-sign", "h"), step("sign", "none"), step("verify", "s")
+    run(server, *keys, *ciphers, *proofs, step("digest", "", b"abc"), step("random", number=7), app="counted")
+    expected = {"digest_bytes": 3, "encdec_bytes": 216, "random_bytes": 7, "sign_calls": 2, "verify_calls": 1}
+    assert usage(server, "counted", "crypto_") == expected
+
+
 def test_the_ledger_is_outside_a_transaction(server):
     inside, *refusals = run(server, *map(step, ["in-transaction", "ledger-get", "ledger-put", "ledger-delete"]))
     assert (inside, ["not in a cluster transaction" in each for each in refusals]) == (NO, [True] * 3)
@@ -229,5 +244,7 @@ def test_the_price_feed_signs_what_it_fetched(server, upstream):
     pair, amount, time, url = signed["statement"].split(" ")
     assert (pair, amount, int(time) > 1.7e9, url) == ("BTC-USD", "64000.125", True, route.url)
     check_signature(bytes(point), bytes(signed["signature"]), signed["statement"].encode())
+    counted = {"plain_calls": 1, "plain_bytes": len(json.dumps(answer)), "ratls_calls": 0, "ratls_bytes": 0}
+    assert usage(server, "price-feed", "https_") == counted
     assert "no price" in server.call("price-feed", "price", pair="ODD")["err"]
     assert "written like" in server.call("price-feed", "price", pair="../admin")["err"]

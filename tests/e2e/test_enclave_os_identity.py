@@ -11,7 +11,7 @@ from harness import paths
 from harness.identity import Provider
 from harness.ratls import APP_ID, ARC, CODE_HASH
 from harness.sealed import Entry, OperatorStore, fields
-from harness.units import KIB
+from harness.units import KIB, MIB
 from harness.upstream import Upstream
 
 APPS = ["locksmith"]
@@ -83,6 +83,17 @@ def test_a_full_table_takes_no_new_user_and_a_damaged_one_ends_the_call(site):
     assert "4096 users" in ask(server, server.admin_token, "set-roles", user="new", roles=[])["err"]
     assert "ok" in ask(server, server.admin_token, "set-roles", user="amy", roles=[])
     assert_refused(call_as(server, server.admin_token, "club", "users"), 500, "damaged")
+
+
+def test_a_guest_opens_its_gate_though_its_call_then_fails(server):
+    def run_out_of_fuel(*first):
+        assert_refused(server.try_call("gated", "run", steps=[*first, step("pattern", number=MIB)]), 500, "fuel")
+
+    server.deploy("gated", annotated({"config-api": "run"}, LOCKSMITH), fuel=10**6)
+    run_out_of_fuel()
+    assert_refused(server.try_call("gated", "my-roles"), 409, "awaiting initial configuration")
+    run_out_of_fuel(step("config-complete"), step("config-complete"))
+    assert server.call("gated", "my-roles") == {"err": "not authenticated"}
 
 
 def extensions(client):
