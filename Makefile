@@ -6,7 +6,7 @@ TEST_WORKERS ?= 3
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all examples test java-native java test-java bench-java demo bench bench-storage bench-search lint format clean
+.PHONY: all examples test test-languages bench-languages java-native java test-java bench-java demo bench bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -21,6 +21,11 @@ test: examples
 	@scripts/deps tests
 	@$(BUILD) test-programs
 	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest -n $(TEST_WORKERS) $(PYTEST_ARGS)
+
+# Compiling JavaScript and Python takes minutes.
+test-languages: all
+	@scripts/deps tests rust js python
+	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest --timeout=900 tests/e2e/languages $(PYTEST_ARGS)
 
 java-native:
 	@scripts/deps product java
@@ -48,13 +53,16 @@ bench: examples
 bench-storage: examples
 	@$(PYTHON) -m bench.storage $(BENCH_ARGS)
 
+bench-languages: examples
+	@$(PYTHON) -m bench.languages $(BENCH_ARGS)
+
 bench-search: examples
 	@scripts/deps tests
 	@$(BUILD) byte-loop epc-pager epc-hook
 	@$(PYTHON) -m bench.search $(BENCH_ARGS)
 
 lint: examples java-native
-	@scripts/deps tests lint
+	@scripts/deps tests lint js python
 	@$(BUILD) test-programs
 	scripts/lint
 
