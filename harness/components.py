@@ -79,14 +79,17 @@ def _core_module(data: bytes, functions: list[bytes], pages: int) -> bytes:
     )
 
 
-def generate(answer: int, *, code_bytes: int = 0, data: bytes = b"", memory_bytes: int = 0) -> bytes:
+def generate(
+    answer: int, *, code_bytes: int = 0, data: bytes = b"", memory_bytes: int = 0, engine: int | None = None
+) -> bytes:
     """A component that returns `answer`, with about `code_bytes` of varied functions that the compiler must compile.
 
     `data` is in its starting memory, which is at least `memory_bytes`. The same arguments give the same bytes.
+    Components with the same `engine` have the same functions, whatever their answers.
     """
     data = struct.pack("<I", answer) + data
     pages = -(-max(len(data), memory_bytes) // WASM_PAGE)
-    module = _core_module(data, _functions(random.Random(answer), code_bytes), pages)
+    module = _core_module(data, _functions(random.Random(answer if engine is None else engine), code_bytes), pages)
     return b"".join(
         [
             b"\0asm\x0d\0\x01\0",

@@ -62,7 +62,7 @@ class Link:
         self.enclave.close()
 
     def _note_from_enclave(self, message: Message) -> None:
-        if message.kind.startswith(("BLOB_", "PAGE_", "QUOTE")) or message.kind in ("COMPILE", "DATAGRAM"):
+        if message.kind.startswith(("BLOB_", "PAGE_", "QUOTE", "COMPILE_")) or message.kind in ("COMPILE", "DATAGRAM"):
             self.requests[message.id] = message
         if message.kind == "BLOB_WRITE":
             self._copy_slot(BlobIo.of(message).slot, self.enclave, self.host)

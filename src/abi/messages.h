@@ -65,6 +65,11 @@ enum abi_kind {
 
     ABI_STOP,  // enclave: the operator has asked for the server to stop.
 
+    // Requests by which a compiler and the server talk during a COMPILE whose b, a number for the job, is not 0.
+    ABI_COMPILE_QUESTION,  // compiling enclave: the payload is sealed. DONE's payload is the server's answer.
+    ABI_COMPILE_ANSWER,    // enclave: b = the job's number; the payload is the sealed answer to its last question, if
+                           //   any. DONE's payload is the next question, and it fails once the job has ended.
+
     ABI_KIND_COUNT,
 };
 

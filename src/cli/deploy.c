@@ -1,5 +1,6 @@
 #include "cli/app_name.h"
 #include "cli/commands.h"
+#include "cli/deploy_progress.h"
 #include "cli/describe.h"
 #include "cli/describe_access.h"
 #include "cli/sample_call.h"
@@ -107,6 +108,13 @@ static result describe_how_to_call(struct session *session, const char *name, st
     return OK;
 }
 
+static result upload(struct session *session, const struct args *args, const struct buf *target, struct err *err) {
+    DEFER(deploy_progress_end) struct deploy_progress progress = {0};
+    struct client_request request = {.method = "PUT", .wasm_path = args->operands[0]};
+    request.watcher = args_text(args, "json") ? NULL : deploy_progress_begin(&progress);
+    return session_ask(session, args, request, target, err);
+}
+
 result command_deploy(const struct args *args, struct err *err) {
     const char *path = args->operands[0];
     struct app_name from_path = app_name_from_path(path);
@@ -116,7 +124,7 @@ result command_deploy(const struct args *args, struct err *err) {
     TRY(put_query(&target, args, err));
 
     DEFER(session_close) struct session session = {0};
-    TRY(session_ask(&session, args, (struct client_request){.method = "PUT", .wasm_path = path}, &target, err));
+    TRY(upload(&session, args, &target, err));
     if (!args_text(args, "json")) {
         describe_app(&session.text, name, session.reply);
         TRY(requires_caller(session.reply) ? OK : describe_how_to_call(&session, name, err));

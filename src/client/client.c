@@ -19,6 +19,7 @@ struct client {
     struct http_parser parser;
     struct slice unparsed;
     struct buf reply;
+    struct client_watcher *watcher;  // of the current request
     int reply_timeout_ms;
     bool may_continue;  // the server has said 100 Continue
     bool is_sent;       // all of the request went out before the reply came
@@ -118,6 +119,10 @@ static result parse_input(struct client *client, struct err *err) {
             TRY(buf_finish(&client->reply, "the server's reply", err));
         } else if (event.kind == HTTP_GOT_END && client->parser.head.status < 200) {
             client->may_continue = true;
+            struct slice stage;
+            if (client->watcher && http_head_find(&client->parser.head, "cloister-progress", &stage)) {
+                client->watcher->on_stage(client->watcher, stage);
+            }
             http_parser_next(&client->parser);
         } else if (event.kind == HTTP_GOT_END) {
             client->has_reply = true;
@@ -181,6 +186,7 @@ static result send_head(struct client *client, const struct client_request *requ
     if (body_bytes) {
         buf_printf(&head, "Content-Type: %s\r\n", content_type(request));
     }
+    buf_put_text(&head, request->watcher ? "Cloister-Progress: yes\r\n" : "");
     buf_put_text(&head, asks_first ? "Expect: 100-continue\r\n" : "");
     if (body_bytes == CLOISTER_UNKNOWN_LENGTH) {
         buf_put_text(&head, "Transfer-Encoding: chunked\r\n\r\n");
@@ -222,6 +228,9 @@ static result send_with_source(struct client *client, const struct client_reques
         TRY(source->read(source, &step, err));
         REQUIRE(step.len, err, ERR_IO, "%s has ended %" PRIu64 " bytes short of its length", source->name, left);
         step = slice_take_up_to(&step, left);
+        if (request->watcher) {
+            request->watcher->on_upload(request->watcher, source->length - left + step.len, source->length);
+        }
         TRY(send_unless_refused(client, step, err));
         left -= step.len;
     }
@@ -278,6 +287,7 @@ static result exchange(struct client *client, const struct client_request *reque
     }
     client->has_reply = client->may_continue = client->is_streaming = false;
     client->wants_stream = wants_stream;
+    client->watcher = request->watcher;
     client->is_sent = true;
     buf_clear(&client->reply);
     TRY(send_request(client, request, err));

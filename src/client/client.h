@@ -23,6 +23,13 @@ struct client_options {
     const struct cancel *cancel;  // NULL, or what makes every wait fail while it is raised
 };
 
+// Hears how a deploy is getting on.
+struct client_watcher {
+    void (*on_upload)(struct client_watcher *watcher, uint64_t sent_bytes, uint64_t all_bytes);
+    // Gets each Cloister-Progress header of an interim reply.
+    void (*on_stage)(struct client_watcher *watcher, struct slice stage);
+};
+
 struct client_request {
     const char *method;
     struct slice target;  // path and query, percent-encoded
@@ -33,6 +40,7 @@ struct client_request {
     struct slice frames;
     const char *wasm_path;
     struct source *source;
+    struct client_watcher *watcher;  // or NULL
 };
 
 RESULT client_parse_url(const char *url, struct authority *out, struct err *err);

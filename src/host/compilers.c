@@ -24,7 +24,38 @@ struct job {
     bool is_cancelled;
     bool has_outcome;
     struct buf outcome;
+    uint64_t number;
+    // The requests that wait for the compiler's next question and for the server's answer to it, or 0.
+    uint64_t listening_id;
+    uint64_t asking_id;
 };
+
+static void complete(struct instance *instance, uint64_t *id, enum abi_status status, struct slice payload) {
+    if (instance && *id) {
+        instance_relay(instance, (struct abi_message){.kind = ABI_DONE, .id = *id, .a = status}, payload);
+    }
+    *id = 0;
+}
+
+static void pass_question(struct job *job, uint64_t id, struct slice question) {
+    job->asking_id = id;
+    if (job->server && job->listening_id) {
+        complete(job->server, &job->listening_id, ABI_OK, question);
+    } else {
+        complete(job->instance, &job->asking_id, ABI_FAILED, SLICE(""));
+    }
+}
+
+static void pass_answer(struct compilers *compilers, const struct abi_message *request, struct slice answer) {
+    LIST_EACH (job, &compilers->jobs, struct job, node) {
+        if (job->number == request->b) {
+            job->listening_id = request->id;
+            complete(job->instance, &job->asking_id, ABI_OK, answer);
+            return;
+        }
+    }
+    complete(compilers->server, &(uint64_t){request->id}, ABI_FAILED, SLICE(""));
+}
 
 static void on_job_message(void *owner, const struct abi_message *message, struct slice payload) {
     struct job *job = owner;
@@ -32,6 +63,8 @@ static void on_job_message(void *owner, const struct abi_message *message, struc
         job->has_outcome = true;
         buf_put(&job->outcome, payload);
         instance_stop(job->instance);
+    } else if (message->kind == ABI_COMPILE_QUESTION) {
+        pass_question(job, message->id, payload);
     } else {
         blobs_serve(job->blobs_fd, job->instance, message, payload);
     }
@@ -59,6 +92,7 @@ static void on_job_end(void *owner, const struct instance_end *end) {
     } else if (status == ABI_CRASHED) {
         log_line("a compile failed: %s", end->reason);
     }
+    complete(job->server, &job->listening_id, ABI_FAILED, SLICE(""));
     if (job->server) {
         struct abi_message done = {.kind = ABI_DONE, .id = job->id, .a = status, .b = job->memory_bytes};
         instance_send(job->server, done, buf_slice(&job->outcome));
@@ -76,6 +110,7 @@ static result job_start(struct compilers *compilers, const struct abi_message *r
     DEFER(freep) struct job *job = calloc(1, sizeof *job);
     REQUIRE_MEMORY(job, err);
     job->id = request->id;
+    job->number = request->b;
     job->server = compilers->server;
     job->memory_bytes = options->memory_bytes;
     job->blobs_fd = options->blobs_fd;
@@ -120,6 +155,10 @@ bool compilers_serve(struct compilers *compilers, const struct abi_message *mess
             struct abi_message done = {.kind = ABI_DONE, .id = message->id, .a = ABI_NO_RESOURCES};
             instance_send(compilers->server, done, SLICE(""));
         }
+        return true;
+    }
+    if (message->kind == ABI_COMPILE_ANSWER) {
+        pass_answer(compilers, message, payload);
         return true;
     }
     if (message->kind != ABI_CANCEL) {

@@ -224,6 +224,14 @@ void instance_send(struct instance *instance, struct abi_message message, struct
     }
 }
 
+void instance_relay(struct instance *instance, struct abi_message message, struct slice payload) {
+    if (!instance->has_exited) {
+        instance_send(instance, message, payload);
+        // This instance's own turn, which rings its doorbell, may have passed already.
+        uv_idle_start(&instance->stay_awake, on_idle);
+    }
+}
+
 void instance_send_setting(struct instance *instance, enum abi_setting setting, struct slice value) {
     while (value.len) {
         struct abi_message message = {.kind = ABI_SETTING, .a = setting};

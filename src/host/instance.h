@@ -38,6 +38,8 @@ void instance_kill_after(struct instance *instance, uint64_t delay_ms);
 
 // Never waits and loses nothing: if the host has no memory to queue the message, the instance is ended.
 void instance_send(struct instance *instance, struct abi_message message, struct slice payload);
+// The same, while a message from another instance is being handled.
+void instance_relay(struct instance *instance, struct abi_message message, struct slice payload);
 void instance_send_setting(struct instance *instance, enum abi_setting setting, struct slice value);
 // Whether a message of any size would go straight into the ring.
 bool instance_has_room(struct instance *instance);

@@ -29,6 +29,7 @@ static const struct instance_limits limits = {.fuel = 20000000,
 struct made {
     struct slice name;
     struct component *defined;
+    struct core_module modules[COMPONENT_MODULES_MAX];
     const struct component *component;
     struct instance *instance;
     struct err err;
@@ -61,7 +62,8 @@ static result define(struct made *new, json_object *command, struct err *err) {
         TRY(engine_compile(flattened.modules[i], &code, err));
         TRY(arena_alloc(&runtime_account, code.len, &run, err));
         memcpy(run, code.data, code.len);
-        TRY(component_load_module(new->defined, i, run, code.len, err));
+        TRY(core_module_load(&new->modules[i], component_stack_class(new->defined), run, code.len, err));
+        component_set_module(new->defined, i, &new->modules[i]);
     }
     new->component = new->defined;
     return OK;
@@ -191,6 +193,9 @@ static void run_script(json_object *commands) {
     while (made_count--) {
         instance_freep(&made[made_count].instance);
         component_freep(&made[made_count].defined);
+        for (size_t i = 0; i < COMPONENT_MODULES_MAX; i++) {
+            core_module_end(&made[made_count].modules[i]);
+        }
     }
     ASSERT(!guest_account.used && !runtime_account.used && !wast_live_objects);
 }

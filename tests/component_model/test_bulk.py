@@ -14,7 +14,7 @@ INSTRUCTIONS = {"fill": "memory.fill", "copy": "memory.copy", "init": "memory.in
 
 
 def quoted(data):
-    return '"\\' + data.hex("\\") + '"'
+    return '"\\' + data.hex("\\") + '"' if data else '""'
 
 
 def component(operation):

@@ -10,6 +10,7 @@
 #include "enclave/task/sliced.h"
 #include "wire/json_write.h"
 
+#define PROGRESS_HEADER "Cloister-Progress"
 #define APP_COST_NS (3 * NS_PER_US)
 // An app's description, apart from its exports, its rule and its allow-list.
 #define APP_JSON_BYTES KIB
@@ -24,6 +25,17 @@ static result read_upload(void *context, struct slice *piece, struct err *err) {
     TRY(exchange_read(upload->exchange, piece, err));
     upload->received += piece->len;
     return exchange_check_body_size(upload->exchange, upload->received, COMPILE_INPUT_MAX_BYTES, err);
+}
+
+// As interim replies, which leave the final one as it is. A client that cannot take them fails at that one.
+static void send_progress(void *exchange, struct progress progress) {
+    DEFER(buf_free) struct buf fields = buf_with_limit(KIB);
+    buf_printf(&fields, PROGRESS_HEADER ": %s", progress_stage_name(progress.stage));
+    if (progress.count) {
+        buf_printf(&fields, " %u/%u", progress.number, progress.count);
+    }
+    buf_put_text(&fields, "\r\n");
+    exchange_inform(exchange, buf_slice(&fields));
 }
 
 static result parse_settings(struct slice query, struct release_settings *settings, struct err *err) {
@@ -69,7 +81,7 @@ static result write_app(const struct app *app, struct buf *out, struct err *err)
     json_key(out, "code_hash");
     json_hex(out, SLICE_OF(release->upload_hash));
     json_member_u64(out, "code_bytes", release->code.artifact.blob.size);
-    json_member_bool(out, "loaded", release->code.component);
+    json_member_bool(out, "loaded", code_is_loaded(&release->code));
     for (enum limit limit = 0; limit < APP_LIMIT_COUNT; limit++) {
         json_member_u64(out, limit_name(limit, LIMITS_OF_APP), release_limit(release, limit));
     }
@@ -93,6 +105,9 @@ result apps_put(struct api_request *request, struct err *err) {
     DEFER(app_dropp) struct app *app = NULL;
     bool has_replaced = false;
     deploy.settings = &settings;
+    struct progress_listener listener = {send_progress, request->exchange};
+    deploy.progress =
+        http_head_find(exchange_head(request->exchange), PROGRESS_HEADER, &(struct slice){0}) ? &listener : NULL;
     TRY(deploy_run(&deploy, &app, &has_replaced, err));
     TRY(write_app(app, &request->reply, err));
     json_member_bool(&request->reply, "replaced", has_replaced);

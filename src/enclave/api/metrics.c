@@ -50,8 +50,12 @@ static void write_work(struct buf *out) {
     open_object(out, "code");
     json_member_u64(out, "compiles", compile_count());
     json_member_u64(out, "pattern_compiles", compile_patterns_count());
-    json_member_u64(out, "loads", code_counts().loads);
-    json_member_u64(out, "evictions", code_counts().evictions);
+    json_member_u64(out, "loads", code_load_count());
+    json_member_u64(out, "evictions", idle_eviction_count());
+    json_member_u64(out, "modules_reused", compile_reused_count());
+    json_member_u64(out, "module_loads", resident_counts().loads);
+    json_member_u64(out, "resident_modules", resident_counts().modules);
+    json_member_u64(out, "resident_bytes", resident_counts().bytes);
     json_close(out, '}');
 }
 
@@ -65,7 +69,7 @@ static result write_tenants(struct buf *out, struct err *err) {
         json_open(out, '{');
         json_member_text(out, "name", tenant->name.text);
         json_member_u64(out, "cpu_microseconds", tenant->share.used_ns / NS_PER_US);
-        json_member_u64(out, "memory_used_bytes", tenant->account.used);
+        json_member_u64(out, "memory_used_bytes", tenant->account.used + tenant->account.shared);
         json_close(out, '}');
         TRY(json_writer_step(&writer, TENANT_COST_NS, err));
     }

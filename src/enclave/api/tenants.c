@@ -18,7 +18,7 @@ static void write_tenant(const struct tenant *tenant, struct buf *out) {
     json_member_bool(out, "suspended", tenant->terms.is_suspended);
     json_member_u64(out, "disk_used_bytes", tenant->store ? store_used_bytes(tenant->store) : 0);
     json_member_u64(out, "apps", tenant->apps.count);
-    json_member_u64(out, "memory_used_bytes", tenant->account.used);
+    json_member_u64(out, "memory_used_bytes", tenant->account.used + tenant->account.shared);
     json_key(out, "limits");
     json_open(out, '{');
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {

@@ -51,6 +51,7 @@ static result put_code(const struct app_data *data, const struct release *releas
     record_put_u64(&record, "guest_bytes", release->needs.guest_bytes);
     record_put_u64(&record, "runtime_bytes", release->needs.runtime_bytes);
     record_put_u64(&record, "table_elements", release->needs.table_elements);
+    code_put(&release->code, &record);
     record_put(&record, "exports", buf_slice(&release->exports));
     store_batch_put_blob(batch, code_key(data, &(struct store_key){0}), buf_slice(&record),
                          &release->code.artifact.blob);
@@ -68,6 +69,7 @@ static result take_code(const struct app_data *data, struct release *release, st
     release->needs =
         (struct component_needs){record_u64(record, "memory_bytes"), record_u64(record, "guest_bytes"),
                                  record_u64(record, "runtime_bytes"), (uint32_t)record_u64(record, "table_elements")};
+    TRY(release->is_stale ? OK : code_take(&release->code, release->tenant, record, err));
     record_find(record, "exports", &field);
     buf_put(&release->exports, field);
     return buf_finish(&release->exports, "the app's record", err);

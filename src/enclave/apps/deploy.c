@@ -82,12 +82,13 @@ result deploy_run(struct deploy *deploy, struct app **out, bool *has_replaced, s
     TRY(release_new(tenant, deploy->settings, &release, err));
     TRY(store_upload(deploy, release, &disk, err));
     DEFER(component_freep) struct component *outline = NULL;
-    result built = release_build(release, &outline, err);
+    result built = release_build(release, deploy->progress, &outline, err);
     // It is not the request that is too large, but something about the component.
     REQUIRE(built.code != ERR_LIMIT, err, ERR_UNSUPPORTED, "%s", err->message);
     TRY(built);
     REQUIRE(!deploy->must_be_new || component_export_count(outline), err, ERR_UNSUPPORTED,
             "the component exports no function");
+    progress_report(deploy->progress, (struct progress){PROGRESS_STORING});
     TRY(preload(release, err));
     DEFER(buf_free) struct buf annotations = {0};
     TRY(artifact_read_annotations(&release->code.artifact, &annotations, err));

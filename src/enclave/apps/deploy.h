@@ -12,6 +12,7 @@ struct deploy {
     struct release_settings *settings;
     deploy_source read;
     void *context;
+    const struct progress_listener *progress;  // or NULL
     // For wasm_load.
     bool must_be_new;
     struct slice annotations;  // the fields of a record, which count over the component's own

@@ -32,7 +32,7 @@ static result rebuild(struct app *app, struct err *err) {
     release->upload_hash = stale->upload_hash;
     release->owns_upload = false;
     DEFER(component_freep) struct component *outline = NULL;
-    TRY(release_build(release, &outline, err));
+    TRY(release_build(release, NULL, &outline, err));
     TRY(release_apply_settings(release, err));
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY(lock_acquire(&app->tenant->changing, &turn, err));

@@ -88,16 +88,19 @@ static result list_exports(struct release *release, const struct component *comp
     return buf_finish(&release->exports, "the list of exports", err);
 }
 
-result release_build(struct release *release, struct component **outline, struct err *err) {
+result release_build(struct release *release, const struct progress_listener *progress, struct component **outline,
+                     struct err *err) {
     struct tenant *tenant = release->tenant;
     release->code.artifact.source = release->upload_hash;
-    TRY(compile_component(&tenant->compiles, &release->upload, &release->upload_hash, &release->code.artifact.blob,
-                          err));
-    TRY(artifact_load(&release->code.artifact, &guest_world, &tenant->account, false, outline, err));
+    TRY(compile_component(&tenant->compiles, tenant->space, progress, &release->upload, &release->upload_hash,
+                          &release->code.artifact.blob, err));
+    DEFER(buf_free) struct buf directory = {0};
+    TRY(artifact_load_outline(&release->code.artifact, &guest_world, &tenant->account, &directory, outline, err));
+    TRY(code_describe(&release->code, tenant, buf_slice(&directory), component_stack_class(*outline), err));
     release->needs = component_needs(*outline);
     TRY(check_fit(release, err));
     TRY(list_exports(release, *outline, err));
-    return account_check(&tenant->account, RECORD_BYTES, err);
+    return account_check(&tenant->account, RECORD_BYTES + code_record_bytes(&release->code), err);
 }
 
 void release_publish(struct release *release) {
@@ -105,10 +108,10 @@ void release_publish(struct release *release) {
     blob_hold_begin(&release->holds[1], &release->code.artifact.blob.name);
     release->record = (struct charge){
         &release->tenant->account,
-        RECORD_BYTES + release->exports.capacity + release->settings.allowed_hosts.patterns.capacity +
-            release->settings.rule.fields.capacity + release->settings.callers.entries.capacity +
-            release->settings.config.capacity + release->claims.extensions.capacity +
-            (release->issuer ? RECORD_BYTES : 0),
+        RECORD_BYTES + code_record_bytes(&release->code) + release->exports.capacity +
+            release->settings.allowed_hosts.patterns.capacity + release->settings.rule.fields.capacity +
+            release->settings.callers.entries.capacity + release->settings.config.capacity +
+            release->claims.extensions.capacity + (release->issuer ? RECORD_BYTES : 0),
     };
     account_force(release->record.account, release->record.bytes);
 }
@@ -133,7 +136,7 @@ void release_drop(struct release *release) {
     if (--release->references) {
         return;
     }
-    code_unload(&release->code);
+    code_end(&release->code);
     if (release->owns_artifact) {
         blob_delete(&release->code.artifact.blob.name);
     }

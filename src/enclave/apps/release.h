@@ -37,8 +37,9 @@ struct release {
 // Takes over `settings`. The caller fills in the upload.
 RESULT release_new(struct tenant *tenant, struct release_settings *settings, struct release **out, struct err *err);
 // Has the upload compiled, links it, and checks that a call could ever fit. ERR_UNSUPPORTED says why not.
-// `outline` gets the component without its code, which the caller frees even on failure.
-RESULT release_build(struct release *release, struct component **outline, struct err *err);
+// `outline` gets the component without its code, which the caller frees even on failure. `progress` may be NULL.
+RESULT release_build(struct release *release, const struct progress_listener *progress, struct component **outline,
+                     struct err *err);
 // Call it once the settings are final.
 RESULT release_apply_settings(struct release *release, struct err *err);
 // Call it once the release is complete and stored.

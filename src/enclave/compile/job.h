@@ -5,7 +5,7 @@
 // otherwise, the host could hand back an upload, or another app's code, to be run as native code.
 #pragma once
 
-#include "enclave/store/blob.h"
+#include "enclave/compile/artifact.h"
 
 enum job_kind {
     JOB_COMPONENT = 1,
@@ -29,6 +29,14 @@ struct outcome {
     struct job_binding binding;
     struct err failure;  // ERR_NONE if there is output
     struct blob_ref output;
+    uint32_t reused_modules;
+};
+
+// Before each core module, the compiler asks whether it has been compiled already.
+struct question {
+    struct module_id module;
+    uint32_t index;
+    uint32_t count;
 };
 
 // Takes the key of both directions, and the engine's fingerprint.
@@ -49,3 +57,11 @@ RESULT job_open(struct slice sealed, struct job *out, struct err *err);
 RESULT outcome_seal(const struct outcome *outcome, struct buf *out, struct err *err);
 // ERR_HOST unless it is the outcome of `job`.
 RESULT outcome_open(struct slice sealed, const struct job *job, struct outcome *out, struct err *err);
+
+// These two are bound to their job as well. Otherwise the host could pass an answer that names one tenant's artifact
+// to the job of another, and so test guesses of its modules.
+RESULT question_seal(const struct job *job, const struct question *question, struct buf *out, struct err *err);
+RESULT question_open(struct slice sealed, const struct job *job, struct question *out, struct err *err);
+// The answer is an artifact that has the module, or a zeroed one.
+RESULT answer_seal(const struct job *job, const struct artifact *donor, struct buf *out, struct err *err);
+RESULT answer_open(struct slice sealed, const struct job *job, struct artifact *out, struct err *err);

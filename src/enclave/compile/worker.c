@@ -3,6 +3,7 @@
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
 #include "enclave/edge/edge.h"
+#include "enclave/edge/request.h"
 #include "enclave/memory/arena.h"
 #include "enclave/platform/platform.h"
 #include "enclave/search/pattern/build.h"
@@ -27,7 +28,24 @@ static result build_patterns(struct slice source, struct blob_writer *writer, st
     return blob_write(writer, buf_slice(&image), err);
 }
 
-static result compile(const struct job *job, struct blob_ref *output, struct err *err) {
+static result ask(const struct job *job, const struct question *question, struct artifact *donor, struct err *err) {
+    DEFER(buf_free) struct buf sealed = buf_with_limit(ABI_PAYLOAD_MAX);
+    DEFER(request_freep) struct request *request = NULL;
+    TRY(question_seal(job, question, &sealed, err));
+    TRY(request_new(&request, err));
+    request_send(request, (struct abi_message){.kind = ABI_COMPILE_QUESTION}, buf_slice(&sealed));
+    struct completion done;
+    TRY(request_wait(request, &done, err));
+    return answer_open(done.payload, job, donor, err);
+}
+
+static bool find_module(void *job, const struct module_id *id, size_t index, size_t count, struct artifact *out) {
+    struct question question = {*id, (uint32_t)index, (uint32_t)count};
+    struct err unanswered;
+    return !failed(ask(job, &question, out, &unanswered)) && out->blob.size;
+}
+
+static result compile(struct job *job, struct outcome *outcome, struct err *err) {
     bool is_component = job->binding.kind == JOB_COMPONENT;
     REQUIRE(is_component || job->binding.kind == JOB_PATTERNS, err, ERR_UNSUPPORTED, "the job is of an unknown kind");
     DEFER(buf_free) struct buf input = buf_with_limit(COMPILE_INPUT_MAX_BYTES);
@@ -35,9 +53,10 @@ static result compile(const struct job *job, struct blob_ref *output, struct err
     // The writer picks its own key: the host can run one job twice, and two runs must not share nonces.
     DEFER(blob_writer_freep) struct blob_writer *writer = NULL;
     TRY(blob_writer_new(job->binding.output_name, &writer, err));
-    TRY(is_component ? artifact_build(buf_slice(&input), &job->binding.input_hash, writer, err)
+    TRY(is_component ? artifact_build(buf_slice(&input), &job->binding.input_hash, find_module, job, writer,
+                                      &outcome->reused_modules, err)
                      : build_patterns(buf_slice(&input), writer, err));
-    return blob_writer_finish(writer, output, err);
+    return blob_writer_finish(writer, &outcome->output, err);
 }
 
 result compile_memory_failure(uint64_t input_bytes, uint64_t cap_bytes, struct err *err) {
@@ -57,7 +76,7 @@ result compile_worker_run(struct slice sealed_job, struct err *err) {
     TRY(job_open(sealed_job, &job, err));
     struct outcome outcome = {.binding = job.binding};
     struct err failure;
-    if (failed(compile(&job, &outcome.output, &failure))) {
+    if (failed(compile(&job, &outcome, &failure))) {
         err_set(&outcome.failure, failure.code, "%s", failure.message);
     }
     // This instance is alone, so trying again would not help.

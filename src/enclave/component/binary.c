@@ -155,15 +155,16 @@ void binary_skip_core_type(struct binary *in) {
     }
 }
 
-enum core_section {
-    CORE_SECTION_IMPORT = 2,
-    CORE_SECTION_FUNCTION = 3,
-    CORE_SECTION_TABLE = 4,
-    CORE_SECTION_MEMORY = 5,
-    CORE_SECTION_GLOBAL = 6,
-    CORE_SECTION_ELEMENT = 9,
-    CORE_SECTION_DATA = 11,
-};
+struct slice binary_core_section(struct slice module, enum core_section wanted) {
+    for (struct binary sections = binary_sections(module); sections.rest.len;) {
+        enum core_section id = binary_byte(&sections);
+        struct slice contents = binary_sized(&sections);
+        if (id == wanted) {
+            return contents;
+        }
+    }
+    return SLICE("\0");
+}
 
 static void summarize_section(enum core_section id, struct binary *in, struct module_summary *out) {
     switch (id) {

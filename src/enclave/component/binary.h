@@ -26,6 +26,23 @@ RESULT binary_finish(const struct binary *in, struct err *err);
 // The sections of a module or a component.
 struct binary binary_sections(struct slice wasm);
 
+enum core_section {
+    CORE_SECTION_CUSTOM = 0,
+    CORE_SECTION_TYPE = 1,
+    CORE_SECTION_IMPORT = 2,
+    CORE_SECTION_FUNCTION = 3,
+    CORE_SECTION_TABLE = 4,
+    CORE_SECTION_MEMORY = 5,
+    CORE_SECTION_GLOBAL = 6,
+    CORE_SECTION_EXPORT = 7,
+    CORE_SECTION_ELEMENT = 9,
+    CORE_SECTION_CODE = 10,
+    CORE_SECTION_DATA = 11,
+    CORE_SECTION_DATA_COUNT = 12,
+};
+// The contents of a core module's section. One that is missing reads as an empty vector.
+struct slice binary_core_section(struct slice module, enum core_section wanted);
+
 // These return the minimum size.
 uint32_t binary_limits(struct binary *in);
 uint32_t binary_table_type(struct binary *in);

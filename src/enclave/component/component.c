@@ -39,9 +39,6 @@ result component_new(struct slice plan, const struct host_imports *imports, stru
 
 void component_free(struct component *component) {
     program_end(&component->program);
-    for (uint32_t i = 0; i < component->module_count; i++) {
-        core_module_end(&component->modules[i]);
-    }
     arena_free(component, SIZE_MAX);
 }
 
@@ -49,9 +46,13 @@ size_t component_module_count(const struct component *component) {
     return component->module_count;
 }
 
-result component_load_module(struct component *component, size_t index, void *run, size_t len, struct err *err) {
-    ASSERT(index < component->module_count && !component->modules[index].run);
-    return core_module_load(&component->modules[index], &component->program, run, len, err);
+enum stack_class component_stack_class(const struct component *component) {
+    return component->program.stack_class;
+}
+
+void component_set_module(struct component *component, size_t index, const struct core_module *module) {
+    ASSERT(index < component->module_count);
+    component->modules[index] = *module;
 }
 
 struct component_needs component_needs(const struct component *component) {

@@ -1,7 +1,9 @@
-// A loaded component: its plan, linked to the host's imports, and its compiled core modules. Instances share it.
+// A loaded component: its plan, linked to the host's imports, and its compiled core modules, which it only
+// borrows. Instances share it.
 #pragma once
 
 #include "enclave/component/imports.h"
+#include "enclave/engine/program.h"
 
 // Imported functions that the guest can call, and its resource.new, resource.rep and resource.drop.
 #define COMPONENT_BUILTINS_MAX 2048
@@ -26,19 +28,20 @@ struct component_needs {
 
 // Parses and links a plan from component_flatten, in steps, into one run of pages that `account` pays for. It keeps no
 // pointer to `plan`. ERR_UNSUPPORTED names an import that is missing or has the wrong type. All but instance_new works
-// before the modules are loaded.
+// before the modules are set.
 RESULT component_new(struct slice plan, const struct host_imports *imports, struct account *account,
                      struct component **out, struct err *err);
-// Frees the modules' pages too. Every instance must be gone. It never waits, but it takes Wasmtime's locks, so it must
+// Every instance must be gone. It never waits, but it takes Wasmtime's locks, so it must
 // not be called from inside one of Wasmtime's own allocations (heap_alloc_reserved). Anywhere else is safe, on a fiber
 // too.
 void component_free(struct component *component);
 DEFINE_FREEP(struct component, component_free)
 
 size_t component_module_count(const struct component *component);
-// Loads the output of engine_compile where it lies, in the first `len` bytes of `run`, which is from arena_alloc. The
-// run is the component's from now on, even on failure. The bytes become native code: authenticate them first.
-RESULT component_load_module(struct component *component, size_t index, void *run, size_t len, struct err *err);
+// What its modules must be loaded for.
+enum stack_class component_stack_class(const struct component *component);
+// The module must stay loaded for as long as instances are made or run.
+void component_set_module(struct component *component, size_t index, const struct core_module *module);
 
 struct component_needs component_needs(const struct component *component);
 

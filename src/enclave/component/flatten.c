@@ -48,12 +48,13 @@ static result plan_add_module(struct flattened *out, struct slice code, uint32_t
     return OK;
 }
 
+// `last` is the item for the last import if that is not among the arguments, or else PLAN_NONE.
 static result plan_add_links(struct flattener *flattener, struct binary imports, const struct named_list *arguments,
-                             struct buf *entry, struct err *err) {
+                             uint32_t last, struct buf *entry, struct err *err) {
     uint32_t count = binary_count(&imports);
     buf_put_u32(entry, count);
     flattener->link_count += count;
-    for (; count; count--) {
+    for (; count > (last != PLAN_NONE); count--) {
         struct symbol *source = NULL;
         uint32_t item = 0;
         TRY(named_list_get(arguments, binary_sized(&imports), &source, err));
@@ -61,11 +62,14 @@ static result plan_add_links(struct flattener *flattener, struct binary imports,
         binary_skip_core_import_type(&imports);
         buf_put_u32(entry, item);
     }
+    if (count) {
+        buf_put_u32(entry, last);
+    }
     return binary_finish(&imports, err);
 }
 
 static result plan_add_core_instance(struct scope *scope, struct slice code, const struct named_list *arguments,
-                                     uint32_t *index, struct err *err) {
+                                     uint32_t last_link, uint32_t *index, struct err *err) {
     uint32_t module = 0;
     struct module_summary summary;
     TRY(plan_add_module(scope->flattener->out, code, &module, err));
@@ -78,7 +82,36 @@ static result plan_add_core_instance(struct scope *scope, struct slice code, con
     buf_put_u64(entry, summary.memory_bytes);
     buf_put_u64(entry, summary.table_elements);
     buf_put_u64(entry, summary.record_bytes);
-    return plan_add_links(scope->flattener, summary.imports, arguments, entry, err);
+    return plan_add_links(scope->flattener, summary.imports, arguments, last_link, entry, err);
+}
+
+static result split_once(struct flattened *out, struct slice code, const struct snapshot **parts, struct err *err) {
+    for (size_t i = 0; i < out->split_count; i++) {
+        if (out->splits[i].module == code.data) {
+            *parts = &out->splits[i].parts;
+            return OK;
+        }
+    }
+    REQUIRE(out->split_count < COMPONENT_MODULES_MAX, err, ERR_LIMIT, "the component has more than %d core modules",
+            COMPONENT_MODULES_MAX);
+    struct split *split = &out->splits[out->split_count++];
+    split->module = code.data;
+    *parts = &split->parts;
+    return snapshot_split(code, &split->parts, err);
+}
+
+static result instantiate_module(struct scope *scope, struct slice code, const struct named_list *arguments,
+                                 uint32_t *index, struct err *err) {
+    const struct snapshot *parts = NULL;
+    TRY(split_once(scope->flattener->out, code, &parts, err));
+    if (!parts->code.len) {
+        return plan_add_core_instance(scope, code, arguments, PLAN_NONE, index, err);
+    }
+    struct symbol holder = {0};
+    uint32_t memory = 0;
+    TRY(plan_add_core_instance(scope, buf_slice(&parts->memory), arguments, PLAN_NONE, &holder.index, err));
+    TRY(core_instance_get(scope->flattener, &holder, SLICE(SNAPSHOT_MEMORY_NAME), &memory, err));
+    return plan_add_core_instance(scope, buf_slice(&parts->code), arguments, memory, index, err);
 }
 
 static result read_core_instance(struct scope *scope, struct binary *in, struct err *err) {
@@ -91,7 +124,7 @@ static result read_core_instance(struct scope *scope, struct binary *in, struct 
         struct named_list arguments = {0};
         TRY(scope_read(scope, in, SORT_MODULE, &module, err));
         TRY(read_named_list(scope, in, binary_sized, read_core_sort, &arguments, err));
-        TRY(plan_add_core_instance(scope, module->code, &arguments, &instance->index, err));
+        TRY(instantiate_module(scope, module->code, &arguments, &instance->index, err));
     }
     return scope_add(scope, SORT_CORE_INSTANCE, instance, err);
 }
@@ -377,4 +410,7 @@ result component_flatten(struct slice wasm, struct flattened *out, struct err *e
 
 void flattened_free(struct flattened *flattened) {
     buf_free(&flattened->plan);
+    for (size_t i = 0; i < flattened->split_count; i++) {
+        snapshot_free(&flattened->splits[i].parts);
+    }
 }

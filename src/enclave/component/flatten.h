@@ -2,7 +2,7 @@
 // This runs in the compiling instance, outside any task.
 #pragma once
 
-#include "base/buf.h"
+#include "enclave/component/snapshot.h"
 
 // Limits on a component once its nested components have been instantiated.
 #define COMPONENT_MODULES_MAX 64
@@ -15,7 +15,13 @@
 struct flattened {
     struct buf plan;  // for component_new
     size_t module_count;
-    struct slice modules[COMPONENT_MODULES_MAX];  // parts of the input, in the order of component_load_module
+    // Parts of the input or of `splits`, in the order of component_set_module.
+    struct slice modules[COMPONENT_MODULES_MAX];
+    size_t split_count;
+    struct split {
+        const uint8_t *module;
+        struct snapshot parts;  // zeroed if it stays whole
+    } splits[COMPONENT_MODULES_MAX];
 };
 
 // Validates `wasm`, which is hostile, and flattens it. ERR_MALFORMED, ERR_UNSUPPORTED or ERR_LIMIT says what is wrong

@@ -12,7 +12,7 @@ uint64_t cloister_engine_settings_hash(const wasm_engine_t *engine);
 
 // Validates a component or a module, for the features that we run or for every proposal that wasmparser knows.
 wasmtime_error_t *cloister_validate(const uint8_t *wasm, size_t len, bool allows_proposals);
-// Adds checks of the fuel (see bulk.rs and checkpoints.rs in wasmtime/), and compiles without mapping any memory.
+// Adds checks of the fuel (see the rewriters in wasmtime/), and compiles without mapping any memory.
 wasmtime_error_t *cloister_module_compile(const wasm_engine_t *engine, const uint8_t *wasm, size_t len,
                                           wasm_byte_vec_t *out);
 // Loads compiled code where it lies. It must be page-aligned and trusted, and outlive the module.

@@ -93,7 +93,7 @@ static result warm_up(struct slice code, struct err *err) {
     void *run = NULL;
     TRY(arena_alloc(ledger_system(), code.len, &run, err));
     memcpy(run, code.data, code.len);
-    TRY(core_module_load(&module, &program, run, code.len, err));
+    TRY(core_module_load(&module, STACK_SMALL, run, code.len, err));
     sandbox_init(&sandbox, &program, (struct sandbox_limits){UINT64_MAX, ledger_system(), ledger_system()});
     const wasmtime_extern_t *no_imports = NULL;
     result outcome = sandbox_instantiate(&sandbox, &module, &no_imports, 0, (struct instance_size){0},

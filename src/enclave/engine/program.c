@@ -44,13 +44,13 @@ result program_define(struct program *program, struct core_import *import, struc
     return error ? engine_failure(error, ERR_INTERNAL, err) : OK;
 }
 
-result core_module_load(struct core_module *module, const struct program *program, void *run, size_t len,
+result core_module_load(struct core_module *module, enum stack_class stack_class, void *run, size_t len,
                         struct err *err) {
     // Wasmtime's records of a module are far smaller than its code.
     const size_t records_fraction = 8;
     module->run = run;
     TRY(allocation_probe(len / records_fraction, err));
-    wasmtime_error_t *error = cloister_module_load(engine_of(program->stack_class), run, len, &module->module);
+    wasmtime_error_t *error = cloister_module_load(engine_of(stack_class), run, len, &module->module);
     return error ? engine_failure(error, ERR_INTERNAL, err) : OK;
 }
 

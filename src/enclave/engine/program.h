@@ -58,7 +58,9 @@ void program_end(struct program *program);
 // `import` must outlive the program.
 RESULT program_define(struct program *program, struct core_import *import, struct err *err);
 
-// `run` is as for component_load_module. The module needs core_module_end whatever the outcome.
-RESULT core_module_load(struct core_module *module, const struct program *program, void *run, size_t len,
+// Loads the output of engine_compile where it lies, in the first `len` bytes of `run`, which is from arena_alloc. The
+// bytes become native code: authenticate them first. Any program of that class can use the module. It takes over the
+// run, and needs core_module_end whatever the outcome.
+RESULT core_module_load(struct core_module *module, enum stack_class stack_class, void *run, size_t len,
                         struct err *err);
 void core_module_end(struct core_module *module);

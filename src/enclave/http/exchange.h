@@ -81,6 +81,9 @@ RESULT exchange_send(struct exchange *exchange, struct slice bytes, struct err *
 RESULT exchange_read(struct exchange *exchange, struct slice *piece, struct err *err);
 // Reads the rest of the body into `out`, which holds any earlier pieces, and whose limit applies.
 RESULT exchange_read_all(struct exchange *exchange, struct buf *out, struct err *err);
+// Sends 102 Processing with these header lines, each ended by CRLF. HTTP/1.0 gets nothing. It hardly waits: a client
+// that has no room for them is cut off.
+void exchange_inform(struct exchange *exchange, struct slice fields);
 // Call it once. If it fails there is nobody left to tell, and the connection closes.
 void exchange_reply(struct exchange *exchange, struct reply reply);
 

@@ -110,6 +110,22 @@ static void give_up(struct exchange *exchange) {
     socket_abort(exchange->stream.socket, ABI_TIMED_OUT);
 }
 
+void exchange_inform(struct exchange *exchange, struct slice fields) {
+    ASSERT(!exchange->has_replied);
+    DEFER(buf_free) struct buf head = buf_with_limit(TLS_RECORD_BYTES);
+    buf_put_text(&head, "HTTP/1.1 102 Processing\r\n");
+    buf_put(&head, fields);
+    buf_put_text(&head, "\r\n");
+    struct err unheard;
+    if (exchange_head(exchange)->is_http_1_0 || failed(buf_finish(&head, "the reply", &unheard))) {
+        return;
+    }
+    exchange->spare_ns = 0;
+    if (failed(exchange_send(exchange, buf_slice(&head), &unheard))) {
+        give_up(exchange);
+    }
+}
+
 void exchange_reply(struct exchange *exchange, struct reply reply) {
     ASSERT(!exchange->has_replied);
     TASK_ACTIVITY(ACTIVITY_HTTP);

@@ -32,10 +32,11 @@ static size_t share_of(const struct account *parent, size_t room, size_t holding
 }
 
 static size_t headroom(const struct account *account, const struct account **tightest) {
-    size_t own = less(account->limit, account->used);
+    size_t own = less(account->limit, account->used + account->shared);
     size_t inherited = SIZE_MAX;
     if (account->parent) {
-        size_t granted = share_of(account->parent, headroom(account->parent, tightest), held(account));
+        size_t granted =
+            share_of(account->parent, headroom(account->parent, tightest), held(account) + account->shared);
         size_t unused = held(account) - account->used;
         inherited = granted > SIZE_MAX - unused ? SIZE_MAX : granted + unused;
     }
@@ -59,7 +60,7 @@ result account_check(const struct account *account, size_t bytes, struct err *er
     const struct account *tightest = account;
     size_t room = headroom(account, &tightest);
     REQUIRE(bytes <= room, err, ERR_MEMORY, "%zu more bytes are needed, but %s (%zu bytes, %zu in use) leaves %zu",
-            bytes, tightest->name, tightest->limit, tightest->used, room);
+            bytes, tightest->name, tightest->limit, tightest->used + tightest->shared, room);
     return OK;
 }
 
@@ -109,6 +110,21 @@ void account_force_prepaid(struct account *account, size_t bytes) {
 
 void account_release_prepaid(struct account *account) {
     update(account, account->used, 0);
+}
+
+bool account_share(struct account *account, size_t bytes, bool is_first) {
+    if (bytes > (is_first ? account_headroom(account) : less(account->limit, account->used + account->shared))) {
+        return false;
+    }
+    account->shared += bytes;
+    account_force(account->parent, is_first ? bytes : 0);
+    return true;
+}
+
+void account_unshare(struct account *account, size_t bytes, bool is_last) {
+    ASSERT(bytes <= account->shared);
+    account->shared -= bytes;
+    account_refund(account->parent, is_last ? bytes : 0);
 }
 
 result charge_begin(struct charge *charge, struct account *account, size_t bytes, struct err *err) {

@@ -16,6 +16,8 @@ struct account {
     size_t peak;
     // The parent is charged at least this much, so that use up to it cannot be refused. See account_prepay.
     size_t prepaid;
+    // What it may use together with its siblings. See account_share.
+    size_t shared;
     // If not 0, a child may hold at most this many times what it leaves free. So nobody takes the last of a shared
     // account, however many children there are, and those who hold least can always get most.
     unsigned share_ratio;
@@ -39,6 +41,11 @@ RESULT account_prepay(struct account *account, size_t bytes, struct err *err);
 // The same whatever the limits, for a reservation that another account has just given up.
 void account_force_prepaid(struct account *account, size_t bytes);
 void account_release_prepaid(struct account *account);
+
+// For memory that siblings use together. It counts in full against the limit and the share of each, and the parent is
+// charged once, from the first of them until the last. False, with nothing changed, if there is no room.
+MUST_USE bool account_share(struct account *account, size_t bytes, bool is_first);
+void account_unshare(struct account *account, size_t bytes, bool is_last);
 
 // A charge that ends with its scope: DEFER(charge_end) struct charge charge = {0}.
 struct charge {

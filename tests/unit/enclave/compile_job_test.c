@@ -92,3 +92,19 @@ TEST(job_failure_reaches_the_server_and_is_as_long_as_a_success) {
     assert_int_equal(received.failure.code, ERR_MALFORMED);
     assert_string_equal(received.failure.message, "not a component");
 }
+
+TEST(job_refuses_the_question_or_answer_of_another_job) {
+    struct job ours = start_job();
+    struct job theirs = start_job();
+    struct question question = {.index = 3};
+    struct artifact donor = {upload, upload_hash};
+    DEFER(buf_free) struct buf asked = buf_with_limit(ABI_PAYLOAD_MAX);
+    DEFER(buf_free) struct buf answered = buf_with_limit(ABI_PAYLOAD_MAX);
+    EXPECT_OK(question_seal(&ours, &question, &asked, unit_err));
+    EXPECT_OK(answer_seal(&ours, &donor, &answered, unit_err));
+    EXPECT_OK(question_open(buf_slice(&asked), &ours, &question, unit_err));
+    EXPECT_OK(answer_open(buf_slice(&answered), &ours, &donor, unit_err));
+    EXPECT_ERR(question_open(buf_slice(&asked), &theirs, &question, unit_err), ERR_HOST, "another compile job");
+    EXPECT_ERR(answer_open(buf_slice(&answered), &theirs, &donor, unit_err), ERR_HOST, "another compile job");
+    EXPECT_ERR(answer_open(buf_slice(&asked), &ours, &donor, unit_err), ERR_HOST, "is not a compile answer");
+}

@@ -106,3 +106,17 @@ TEST(ledger_totals_add_up_after_any_charges_and_prepayments) {
         assert_true(pool.used < pool.limit);
     }
 }
+
+TEST(ledger_charges_shared_memory_once_and_counts_it_against_each_user) {
+    start(1000, 0);
+    other.limit = 650;
+    assert_true(account_share(&tenant, 600, true));
+    assert_false(account_share(&other, 600, true));
+    assert_true(account_share(&other, 600, false));
+    assert_false(account_share(&other, 51, false));
+    assert_true(pool.used == 600 && account_headroom(&other) == 50);
+    account_unshare(&tenant, 600, false);
+    assert_int_equal(pool.used, 600);
+    account_unshare(&other, 600, true);
+    assert_true(pool.used == 0 && account_headroom(&other) == 650);
+}

@@ -3,6 +3,7 @@
 mod bulk;
 mod checkpoints;
 mod names;
+mod segments;
 
 pub use wasmtime_c_api::*;
 
@@ -136,6 +137,10 @@ pub unsafe extern "C" fn cloister_validate(wasm: *const u8, len: usize, allows_p
     failure(outcome.map(drop).map_err(Into::into))
 }
 
+fn rewrite(wasm: &[u8]) -> Result<Vec<u8>> {
+    checkpoints::add(&bulk::cut(&segments::cut(wasm)?)?)
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cloister_module_compile(
     engine: &Engine,
@@ -143,7 +148,7 @@ pub unsafe extern "C" fn cloister_module_compile(
     len: usize,
     out: &mut wasm_byte_vec_t,
 ) -> Failure {
-    let wasm = bulk::cut(unsafe { slice::from_raw_parts(wasm, len) }).and_then(|wasm| checkpoints::add(&wasm));
+    let wasm = rewrite(unsafe { slice::from_raw_parts(wasm, len) });
     failure(wasm.and_then(|wasm| engine.precompile_module(&wasm)).map(|code| out.set_buffer(code)))
 }
 
