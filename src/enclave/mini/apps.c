@@ -65,7 +65,7 @@ result mini_write_info(const struct app *app, struct buf *out, struct err *err) 
         json_hex(out, configuration);
     }
     json_member_u64(out, "max_fuel", release_limit(release, LIMIT_FUEL));
-    json_member_bool(out, "loaded", release->code.component);
+    json_member_bool(out, "loaded", code_is_loaded(&release->code));
     json_key(out, "exports");
     TRY(write_exports(buf_slice(&release->exports), out, err));
     json_close(out, '}');
