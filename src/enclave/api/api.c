@@ -4,6 +4,8 @@
 #include "enclave/api/handlers.h"
 #include "enclave/api/web.h"
 #include "enclave/apps/state.h"
+#include "enclave/auth/staff.h"
+#include "enclave/docs/tokens.h"
 #include "enclave/mini/routes.h"
 #include "enclave/tally.h"
 
