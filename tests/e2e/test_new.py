@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import paths, projects
+from harness import http, paths, projects
 from harness.server import run_cli
 
 
@@ -29,6 +29,7 @@ def test_the_printed_commands_work_with_a_program_that_has_left_the_checkout(ser
 
     _, *commands = run("cloister new 'my apps/first'")
     assert run("\n".join(commands))[-1] == '"Hello, Ada!"'
+    assert server.connect().send(http.request("GET", "/apps/first/")).read_whole_reply().body == b"Hello, web!\n"
 
 
 @pytest.mark.parametrize("language", projects.LANGUAGES)

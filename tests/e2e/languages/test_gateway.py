@@ -5,7 +5,6 @@ import json
 import pytest
 
 from harness import http, projects
-from harness.documents import read_chunks
 from harness.peer import Peer
 
 
@@ -21,8 +20,7 @@ def _api(server, upstream):
 
 
 def ask(server, method, target, body=None, fields=None):
-    connection = server.connect()
-    return read_chunks(connection, connection.exchange(http.request(method, f"/apps/gateway{target}", body, fields)))
+    return server.connect().send(http.request(method, f"/apps/gateway{target}", body, fields)).read_whole_reply()
 
 
 def test_a_request_goes_on_with_the_sealed_key_and_without_the_clients_own_fields(server, upstream):
@@ -41,16 +39,16 @@ def test_events_arrive_as_the_api_writes_them(server, upstream):
     head = http.head("HTTP/1.1 200 OK", {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
     upstream.route(head + b"9\r\ndata: 1\n\n\r\n", gate, http.chunked([b"data: 2\n\n"]), path="/events")
     connection = server.connect()
-    start = connection.exchange(http.request("GET", "/apps/gateway/events"))
-    assert (connection.read_line(), connection.read_line()) == (b"9", b"data: 1\n\n")
+    assert connection.exchange(http.request("GET", "/apps/gateway/events")).status == 200
+    assert connection.read_chunk() == b"data: 1\n\n"
     gate.open()
-    assert read_chunks(connection, start).whole() == b"data: 2\n\n"
+    assert list(iter(connection.read_chunk, b"")) == [b"data: 2\n\n"]
 
 
 def test_a_large_answer_passes_whole(server, upstream):
     data = bytes(range(256)) * 16_384
     upstream.route(http.response(data), path="/large")
-    assert ask(server, "GET", "/large").whole() == data
+    assert ask(server, "GET", "/large").body == data
 
 
 def test_an_api_that_hangs_up_gives_502(server, upstream):

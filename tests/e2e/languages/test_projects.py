@@ -5,7 +5,6 @@ import re
 import pytest
 
 from harness import http, paths, projects
-from harness.documents import read_chunks
 
 
 @pytest.fixture(scope="module", params=["rust", "js", "python"])
@@ -20,9 +19,8 @@ def test_a_new_project_answers_a_call(server, app):
 
 
 def test_a_new_project_answers_a_web_request(server, app):
-    connection = server.connect()
-    reply = read_chunks(connection, connection.exchange(http.request("GET", f"/apps/{app}/")))
-    assert reply.whole() == b"Hello, web!\n"
+    reply = server.connect().send(http.request("GET", f"/apps/{app}/")).read_whole_reply()
+    assert (reply.status, reply.body) == (200, b"Hello, web!\n")
     assert reply.head.get("Content-Type").startswith("text/plain")
 
 
