@@ -77,6 +77,15 @@ def test_a_trace_is_bounded_in_frames_and_in_the_length_of_names(server):
     assert (lines[1:-2], lines[-1]) == (["  at " + "r" * 200] * 24, "  at function 1")
 
 
+@pytest.mark.parametrize("profile", [None, "sgx1"])
+def test_the_deepest_stack_is_traced_when_memory_is_short(start_server, profile):
+    server = start_server(memory="40M", sgx_profile=profile)
+    server.deploy("diver")
+    for _ in range(2):
+        assert_refused(server.try_call("diver", "dive"), 500, "stack overflow")
+    assert texts(server, "diver")[-1] == "  at down"
+
+
 def test_a_deadline_is_logged_and_a_bad_request_is_not(server):
     server.deploy("slow", "talker", timeout_ms=300)
     assert server.try_call("slow", "say", pieces=7).status == 400
