@@ -54,6 +54,18 @@ def test_it_is_presented_by_its_app_to_its_destination_only(server, authority, b
         printed(server.cli("client-cert", "rm", "relay", destination))
 
 
+def test_wasi_http_presents_it_too(server, bank):
+    credential, route = issue("shop"), bank.route(http.response(b"paid"))
+    server.deploy("gateway", access="public")
+    put(server, "gateway", "client-certs/upstream.test", credential.bundle).ok()
+    fields = {"x-authority": f"upstream.test:{bank.port}", "x-path": route.path}
+    assert (
+        server.connect().send(http.request("GET", "/apps/gateway/proxy", None, fields)).read_whole_reply().body
+        == b"paid"
+    )
+    assert route.requests[0].peer.client_certificate == credential.leaf_der
+
+
 def test_one_for_a_port_goes_before_one_for_the_whole_host(server, bank):
     general, exact = issue("general"), issue("exact")
     put(server, "other", "client-certs/127.0.0.1", general.bundle).ok()

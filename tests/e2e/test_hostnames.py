@@ -2,6 +2,7 @@
 
 import json
 import ssl
+from http.client import HTTPResponse
 
 import pytest
 from credentials import INTERMEDIATE, ROOT, Credential, issue, p256, put, rsa_key
@@ -12,9 +13,9 @@ from guarding import bearer, printed
 from helpers import assert_refused
 
 from harness import http, ratls
-from harness.client import Connection, call_request
+from harness.client import Connection, call_request, dial
 
-APPS = ["hello", "teller"]
+APPS = ["hello", "teller", "web", "gateway"]
 SERVER_OPTIONS = {"server_name": "apps.test"}
 HELLO = call_request("hello", "hello", name="you")
 
@@ -196,3 +197,18 @@ def test_a_ticket_from_a_public_name_resumes_nowhere_else(server, attesting, tmp
         assert again.is_resumed == resumes
         again.ask("challenge")
         assert again.read_reply().status == (421 if resumes else 200)
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
+def test_a_web_app_has_every_path_at_its_name_even_on_a_resumed_session(server, version):
+    bundle, context, session = issue("*.web.test").bundle, public_client(version), None
+    for app in ("web", "gateway"):
+        put(server, app, f"hosts/{app}.web.test", bundle).ok()
+    for app, resumes, start in [("web", False, b"Hello"), ("web", True, b"Hello"), ("gateway", False, b"0 gateway")]:
+        name = f"{app}.web.test"
+        with context.wrap_socket(dial(server.port), server_hostname=name, session=session) as tls:
+            tls.sendall(http.request("GET", "/healthz", None, {"Host": name}))
+            with HTTPResponse(tls) as reply:
+                reply.begin()
+                assert (reply.read().startswith(start), tls.session_reused) == (True, resumes)
+            session = tls.session

@@ -38,6 +38,12 @@ static int on_hello(SSL *tls, int *alert, void *unused) {  // NOLINT(readability
     return SSL_CLIENT_HELLO_RETRY;
 }
 
+// Unless the name is acknowledged, a resumed session of TLS 1.2 has forgotten it.
+static int accept_name(SSL *tls, int *alert, void *unused) {  // NOLINT(readability-non-const-parameter): OpenSSL's type
+    (void)tls, (void)alert, (void)unused;
+    return SSL_TLSEXT_ERR_OK;
+}
+
 // Nothing rests on who signed a client's leaf. It counts only once a quote has vouched for its key.
 static int accept_any_chain(X509_STORE_CTX *chain, void *unused) {
     (void)chain, (void)unused;
@@ -53,6 +59,7 @@ result hello_init(hello_chooser *choose, struct err *err) {
     // Left to itself, a client may pick the group that costs us most.
     SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_client_hello_cb(context, on_hello, NULL);
+    SSL_CTX_set_tlsext_servername_callback(context, accept_name);
     SSL_CTX_set_cert_verify_callback(context, accept_any_chain, NULL);
     SSL_CTX_set_max_cert_list(context, HELLO_CLIENT_CERTIFICATES_MAX_BYTES);
     return ca_add_chain(context, err);
@@ -70,11 +77,15 @@ static void welcome_free(struct welcome *welcome) {
 }
 
 // Some senders of webhooks still speak only TLS 1.2. Attestation needs 1.3, but these connections have none.
-static result apply_credential(SSL *tls, const struct credential *credential, struct err *err) {
+static result apply_credential(SSL *tls, const struct credential *credential, struct slice name, struct err *err) {
     TRY(credential_present(credential, tls, err));
-    const struct digest *id = credential_id(credential);
+    // One certificate may cover the names of several apps, and a ticket must serve only its own.
+    struct digest parts[] = {*credential_id(credential), {{0}}};
+    struct digest id;
+    TRY(crypto_hash(name, &parts[1], err));
+    TRY(crypto_hash(SLICE_OF(parts), &id, err));
     bool is_set =
-        SSL_set_session_id_context(tls, id->bytes, sizeof *id) && SSL_set_min_proto_version(tls, TLS1_2_VERSION);
+        SSL_set_session_id_context(tls, id.bytes, sizeof id) && SSL_set_min_proto_version(tls, TLS1_2_VERSION);
     return is_set ? OK : crypto_failure(ERR_INTERNAL, "cannot use the app's certificate", err);
 }
 
@@ -101,7 +112,8 @@ result hello_continue(SSL *tls, struct binding *binding, enum tls_progress *prog
     }
     TASK_ACTIVITY(ACTIVITY_HANDSHAKE);
     DEFER(welcome_free) struct welcome welcome = {0};
-    TRY(chooser(slice_new(hello.name, hello.name_len), binding, &welcome, err));
-    TRY(welcome.credential ? apply_credential(tls, welcome.credential, err) : apply(tls, &welcome, err));
+    struct slice name = slice_new(hello.name, hello.name_len);
+    TRY(chooser(name, binding, &welcome, err));
+    TRY(welcome.credential ? apply_credential(tls, welcome.credential, name, err) : apply(tls, &welcome, err));
     return tls_handshake(tls, progress, err);
 }
