@@ -128,6 +128,13 @@ def test_a_large_body_is_read_only_for_a_caller_who_may_call(server):
         head = http.request("POST", "/data", None, {"Content-Length": length, **bearer(token)})
         return server.exchange(head + opening + b"A" * 40 * KIB)
 
+    for size in (10, 100 * KIB):
+        body = json.dumps({"connect_call": {"app": "values", "function": "echo-string", "body": {"value": "y" * size}}})
+        connection = server.connect()
+        fields = {"Content-Length": len(body), "Expect": "100-continue"}
+        assert connection.exchange(http.request("POST", "/data", None, fields)).status == 100
+        assert connection.exchange(body.encode()).value == "y" * size
+
     server.deploy("closed", "shop", access="private")
     for opening, words in [
         (b'{"wasm_call":{"app":"closed","function":"tally","params":["', "authentication required:"),

@@ -21,38 +21,14 @@ static result require_keys(struct lookup object, const char *const *known, struc
     return OK;
 }
 
-// The member is absent, or of that kind.
-static result find(struct lookup object, const char *key, enum json_kind kind, struct lookup *out, struct err *err) {
-    TRY(lookup_member(object, slice_from_text(key), out, err));
-    REQUIRE(out->kind == kind || out->kind == JSON_NULL, err, ERR_MALFORMED, "%s must be %s", key,
-            json_kind_name(kind));
-    return OK;
-}
-
 static result read_text(struct lookup object, const char *key, struct buf *out, struct err *err) {
     struct lookup value;
     struct json_string string;
-    TRY(find(object, key, JSON_STRING, &value, err));
+    TRY(lookup_optional(object, key, JSON_STRING, &value, err));
     TRY(lookup_string(value, &string, err));
     *out = buf_with_limit(PERMISSIONS_MAX_BYTES);
     lookup_put_string(out, string);
     return buf_finish(out, key, err);
-}
-
-static result read_roles(struct lookup object, const char *key, struct buf *roles, struct err *err) {
-    struct lookup array;
-    struct lookup_walk walk;
-    TRY(find(object, key, JSON_ARRAY, &array, err));
-    TRY(lookup_first(array, &walk, err));
-    *roles = buf_with_limit(RULE_MAX_BYTES);
-    while (walk.has_item) {
-        struct json_string role;
-        REQUIRE(walk.item.kind == JSON_STRING, err, ERR_MALFORMED, "%s must hold only strings", key);
-        TRY(lookup_string(walk.item, &role, err));
-        words_add_string(roles, role);
-        TRY(lookup_next(&walk, err));
-    }
-    return buf_finish(roles, key, err);
 }
 
 // `out` borrows from `roles`.
@@ -60,7 +36,8 @@ static result read_policy(struct lookup object, const char *key, const char *rol
                           struct policy *out, struct err *err) {
     DEFER(buf_free) struct buf name = {0};
     TRY(read_text(object, key, &name, err));
-    TRY(read_roles(object, roles_key, roles, err));
+    *roles = buf_with_limit(RULE_MAX_BYTES);
+    TRY(words_read_member(object, roles_key, roles, err));
     *out = (struct policy){POLICY_PUBLIC, buf_slice(roles), name.len};
     REQUIRE(!name.len || policy_parse_kind(buf_slice(&name), &out->kind), err, ERR_MALFORMED,
             "%s must be public, authenticated, role or owner, not '%s'", key, PRINTABLE(buf_slice(&name)));
@@ -95,7 +72,7 @@ static result add_function(struct json_string key, struct lookup entry, struct r
 static result add_functions(struct lookup root, struct rule *rule, struct err *err) {
     struct lookup functions;
     struct lookup_walk walk;
-    TRY(find(root, "functions", JSON_OBJECT, &functions, err));
+    TRY(lookup_optional(root, "functions", JSON_OBJECT, &functions, err));
     TRY(lookup_first(functions, &walk, err));
     while (walk.has_item) {
         TRY_CTX(add_function(walk.key, walk.item, rule, err), err, "function '%s'", PRINTABLE(walk.key.raw));
@@ -122,11 +99,11 @@ static result add_oidc(struct lookup oidc, struct rule *rule, struct err *err) {
 static result check_features(struct lookup root, struct err *err) {
     struct lookup value;
     struct slice version = {0};
-    TRY(find(root, "version", JSON_NUMBER, &value, err));
+    TRY(lookup_optional(root, "version", JSON_NUMBER, &value, err));
     TRY(value.kind == JSON_NUMBER ? json_take_number(&value.at, &version, err) : OK);
     REQUIRE(slice_is(version, "1"), err, ERR_MALFORMED, "version must be 1");
     bool wants_fido2 = false;
-    TRY(find(root, "fido2", JSON_BOOL, &value, err));
+    TRY(lookup_optional(root, "fido2", JSON_BOOL, &value, err));
     TRY(value.kind == JSON_BOOL ? json_take_literal(&value.at, &wants_fido2, err) : OK);
     REQUIRE(!wants_fido2, err, ERR_UNSUPPORTED, "fido2 must be false: this runtime has no FIDO2 sign-in");
     return OK;
@@ -143,7 +120,7 @@ result permissions_parse(struct slice text, struct rule *rule, struct err *err) 
     TRY(lookup_checked_object(text, "the text", &root, err));
     TRY(require_keys(root, keys, err));
     TRY(check_features(root, err));
-    TRY(find(root, "oidc", JSON_OBJECT, &oidc, err));
+    TRY(lookup_optional(root, "oidc", JSON_OBJECT, &oidc, err));
     TRY_CTX(oidc.kind == JSON_OBJECT ? add_oidc(oidc, rule, err) : OK, err, "oidc");
     TRY(add_policy(root, "default_policy", "default_roles", RULE_DEFAULT, rule, err));
     TRY(add_policy(root, "schema_policy", "schema_roles", RULE_SCHEMA, rule, err));

@@ -34,3 +34,18 @@ void words_put_json(struct slice words, struct buf *out) {
     }
     json_close(out, ']');
 }
+
+result words_read_member(struct lookup object, const char *key, struct buf *out, struct err *err) {
+    struct lookup array;
+    struct lookup_walk walk;
+    TRY(lookup_optional(object, key, JSON_ARRAY, &array, err));
+    TRY(lookup_first(array, &walk, err));
+    while (walk.has_item) {
+        struct json_string word;
+        REQUIRE(walk.item.kind == JSON_STRING, err, ERR_MALFORMED, "%s must hold only strings", key);
+        TRY(lookup_string(walk.item, &word, err));
+        TRY(lookup_append_prefixed(out, word, key, err));
+        TRY(lookup_next(&walk, err));
+    }
+    return OK;
+}

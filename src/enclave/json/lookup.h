@@ -17,6 +17,8 @@ RESULT lookup_checked_object(struct slice document, const char *what, struct loo
 // Absent if `object` is none or lacks the key. A key that is there twice is ERR_MALFORMED, since another reader of the
 // same text might believe the other value.
 RESULT lookup_member(struct lookup object, struct slice key, struct lookup *out, struct err *err);
+// The same, and ERR_MALFORMED unless it is absent, null or of that kind.
+RESULT lookup_optional(struct lookup object, const char *key, enum json_kind kind, struct lookup *out, struct err *err);
 // These two give an empty string for anything but a string.
 RESULT lookup_string(struct lookup value, struct json_string *out, struct err *err);
 RESULT lookup_member_string(struct lookup object, const char *key, struct json_string *out, struct err *err);

@@ -145,7 +145,7 @@ result mini_read_dependencies(struct lookup fields, struct buf *out, struct err 
     DEFER(buf_free) struct buf given = buf_with_limit(DEPENDENCIES_MAX_BYTES);
     struct lookup value;
     struct json_string rest;
-    TRY(field_optional(fields, "dependencies", JSON_STRING, &value, err));
+    TRY(lookup_optional(fields, "dependencies", JSON_STRING, &value, err));
     TRY(lookup_string(value, &rest, err));
     while (rest.len) {
         TRY(field_take_base64(&rest, "dependencies", &given, err));

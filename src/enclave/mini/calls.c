@@ -25,12 +25,12 @@ static result unwrap(struct invocation *invocation, struct lookup body, const ch
 
 static result unwrap_tagged(struct invocation *invocation, struct lookup body, struct err *err) {
     TRY(unwrap(invocation, body, "wasm_call", err));
-    return field_optional(invocation->holder, "params", JSON_ARRAY, &invocation->arguments, err);
+    return lookup_optional(invocation->holder, "params", JSON_ARRAY, &invocation->arguments, err);
 }
 
 static result unwrap_named(struct invocation *invocation, struct lookup body, struct err *err) {
     TRY(unwrap(invocation, body, "connect_call", err));
-    TRY(field_optional(invocation->holder, "body", JSON_OBJECT, &invocation->arguments, err));
+    TRY(lookup_optional(invocation->holder, "body", JSON_OBJECT, &invocation->arguments, err));
     return invocation->arguments.kind == JSON_NULL ? lookup_root(SLICE("{}"), &invocation->arguments, err) : OK;
 }
 

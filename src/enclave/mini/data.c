@@ -61,12 +61,17 @@ struct slice mini_app_token(const struct api_request *request) {
     return token.data == api_bearer_token(request).data && staff_may_own(token) ? SLICE("") : token;
 }
 
-static result read_opening(struct exchange *exchange, struct buf *opening, struct err *err) {
-    struct slice piece;
-    do {
+// A small body stays where it is. The start of a large one is copied to `room`.
+static result read_opening(struct exchange *exchange, struct buf *room, struct slice *opening, struct err *err) {
+    if (exchange_has_whole_body(exchange)) {
+        return exchange_read(exchange, opening, err);
+    }
+    while (room->len < OPENING_BYTES && !exchange_has_whole_body(exchange)) {
+        struct slice piece;
         TRY(exchange_read(exchange, &piece, err));
-        TRY(sliced_append(opening, piece, "the body", err));
-    } while (piece.len && opening->len < OPENING_BYTES && !exchange_has_whole_body(exchange));
+        TRY(piece.len ? sliced_append(room, piece, "the body", err) : OK);
+    }
+    *opening = buf_slice(room);
     return OK;
 }
 
@@ -117,7 +122,7 @@ static result invoke(struct api_request *request, const struct command *command,
                      struct lookup fields, struct err *err) {
     bool is_whole = exchange_has_whole_body(request->exchange);
     REQUIRE(is_whole || command->is_call, err, ERR_LIMIT, "the body of %s is larger than the limit of %zu bytes",
-            command->key, OPENING_BYTES);
+            command->key, EXCHANGE_GATHER_BYTES);
     TRY(mini_check_platform_token(request, err));
     struct invocation invocation = {request, .opening = opening, .arguments = fields};
     struct name app = {0};
@@ -179,13 +184,14 @@ result mini_data_post(struct api_request *request, struct err *err) {
     // Enclave OS's clients take any other status for a failure of the transport.
     request->is_call = true;
     request->failure_status = 200;
-    DEFER(buf_free) struct buf opening = buf_with_limit(EXCHANGE_BODY_MAX_BYTES);
-    TRY(exchange_check_body_size(request->exchange, 0, opening.limit, err));
-    TRY(read_opening(request->exchange, &opening, err));
-    TRY(exchange_has_whole_body(request->exchange) ? json_check(buf_slice(&opening), err) : OK);
+    DEFER(buf_free) struct buf room = buf_with_limit(EXCHANGE_BODY_MAX_BYTES);
+    struct slice opening = {0};
+    TRY(exchange_check_body_size(request->exchange, 0, room.limit, err));
+    TRY(read_opening(request->exchange, &room, &opening, err));
+    TRY(exchange_has_whole_body(request->exchange) ? json_check(opening, err) : OK);
     const struct command *command = NULL;
     struct lookup fields = {0};
-    TRY(find_command(buf_slice(&opening), &command, &fields, err));
-    return command->invoke ? invoke(request, command, buf_slice(&opening), fields, err)
-                           : manage(request, command, buf_slice(&opening), err);
+    TRY(find_command(opening, &command, &fields, err));
+    return command->invoke ? invoke(request, command, opening, fields, err)
+                           : manage(request, command, opening, err);
 }

@@ -5,15 +5,8 @@
 
 #define BASE64_PIECE_DIGITS (8 * KIB)
 
-result field_optional(struct lookup object, const char *key, enum json_kind kind, struct lookup *out, struct err *err) {
-    TRY(lookup_member(object, slice_from_text(key), out, err));
-    REQUIRE(out->kind == kind || out->kind == JSON_NULL, err, ERR_MALFORMED, "%s must be %s", key,
-            json_kind_name(kind));
-    return OK;
-}
-
 result field_required(struct lookup object, const char *key, enum json_kind kind, struct lookup *out, struct err *err) {
-    TRY(field_optional(object, key, kind, out, err));
+    TRY(lookup_optional(object, key, kind, out, err));
     REQUIRE(out->kind == kind, err, ERR_MALFORMED, "%s is missing", key);
     return OK;
 }
@@ -30,7 +23,7 @@ static result copy_text(struct lookup value, const char *key, char *out, size_t 
 
 result field_text(struct lookup object, const char *key, char *out, size_t size, struct err *err) {
     struct lookup value;
-    TRY(field_optional(object, key, JSON_STRING, &value, err));
+    TRY(lookup_optional(object, key, JSON_STRING, &value, err));
     return copy_text(value, key, out, size, err);
 }
 
@@ -42,23 +35,8 @@ result field_name(struct lookup object, const char *key, struct name *out, struc
 
 result field_bool(struct lookup object, const char *key, bool *out, struct err *err) {
     struct lookup value;
-    TRY(field_optional(object, key, JSON_BOOL, &value, err));
+    TRY(lookup_optional(object, key, JSON_BOOL, &value, err));
     return value.kind == JSON_BOOL ? json_take_literal(&value.at, out, err) : OK;
-}
-
-result field_words(struct lookup object, const char *key, struct buf *out, struct err *err) {
-    struct lookup array;
-    struct lookup_walk walk;
-    TRY(field_optional(object, key, JSON_ARRAY, &array, err));
-    TRY(lookup_first(array, &walk, err));
-    while (walk.has_item) {
-        struct json_string word;
-        REQUIRE(walk.item.kind == JSON_STRING, err, ERR_MALFORMED, "%s must hold only strings", key);
-        TRY(lookup_string(walk.item, &word, err));
-        TRY(lookup_append_prefixed(out, word, key, err));
-        TRY(lookup_next(&walk, err));
-    }
-    return OK;
 }
 
 result field_take_base64(struct json_string *rest, const char *key, struct buf *out, struct err *err) {

@@ -3,6 +3,7 @@
 #include "enclave/apps/annotations.h"
 #include "enclave/apps/deploy.h"
 #include "enclave/apps/hostnames.h"
+#include "enclave/auth/words.h"
 #include "enclave/compile/annotations.h"
 #include "enclave/mini/commands.h"
 #include "enclave/mini/fields.h"
@@ -77,18 +78,18 @@ static result read_app_id(struct lookup fields, struct extras *extras, struct er
 static result read_access(struct lookup fields, struct release_settings *settings, struct err *err) {
     struct lookup value;
     struct slice text;
-    TRY(field_optional(fields, "permissions", JSON_OBJECT, &value, err));
+    TRY(lookup_optional(fields, "permissions", JSON_OBJECT, &value, err));
     if (value.kind == JSON_OBJECT) {
         TRY(lookup_text(value, &text, err));
         TRY(release_settings_set(settings, SLICE("permissions"), text, err));
     }
     DEFER(buf_free) struct buf owners = buf_with_limit(RULE_MAX_BYTES);
-    TRY(field_words(fields, "owners", &owners, err));
+    TRY(words_read_member(fields, "owners", &owners, err));
     for (struct slice rest = buf_slice(&owners), owner; slice_take_prefixed(&rest, &owner);) {
         TRY(release_settings_set(settings, SLICE("owner"), owner, err));
     }
     char function[FUNCTION_PATH_MAX_BYTES + 1];
-    TRY(field_optional(fields, "config_api", JSON_OBJECT, &value, err));
+    TRY(lookup_optional(fields, "config_api", JSON_OBJECT, &value, err));
     TRY(field_text(value, "function", function, sizeof function, err));
     REQUIRE(*function || value.kind == JSON_NULL, err, ERR_MALFORMED, "config_api names no function");
     return extras_set(&settings->extras, EXTRA_CONFIGURE, slice_from_text(function), err);
@@ -96,7 +97,7 @@ static result read_access(struct lookup fields, struct release_settings *setting
 
 static result read_settings(struct lookup fields, struct release_settings *settings, struct err *err) {
     struct lookup fuel;
-    TRY(field_optional(fields, "max_fuel", JSON_NUMBER, &fuel, err));
+    TRY(lookup_optional(fields, "max_fuel", JSON_NUMBER, &fuel, err));
     if (fuel.kind == JSON_NUMBER) {
         struct slice text;
         TRY(lookup_text(fuel, &text, err));
@@ -144,7 +145,7 @@ result mini_load(struct order *order, struct err *err) {
     TRY(field_text(order->fields, "hostname", hostname, sizeof hostname, err));
     TRY_CTX(*hostname ? hostnames_check(&name, slice_from_text(hostname), err) : OK, err, "hostname");
     TRY(read_settings(order->fields, &settings, err));
-    TRY(field_optional(order->fields, "docs", JSON_OBJECT, &value, err));
+    TRY(lookup_optional(order->fields, "docs", JSON_OBJECT, &value, err));
     TRY_CTX(annotations_from_json(value, &annotations, err), err, "docs");
     TRY(field_required(order->fields, "bytes", JSON_STRING, &value, err));
     TRY(lookup_string(value, &upload.rest, err));

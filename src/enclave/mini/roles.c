@@ -125,14 +125,14 @@ static result act(struct invocation *invocation, struct err *err) {
     DEFER(action_end) struct action action = {call->app, &call->permit.caller, .out = &invocation->request->reply};
     char user[ROLES_USER_MAX_BYTES + 1];
     struct lookup data;
-    TRY(field_optional(invocation->arguments, "data", JSON_OBJECT, &data, err));
+    TRY(lookup_optional(invocation->arguments, "data", JSON_OBJECT, &data, err));
     TRY(field_text(data, "user_handle", user, sizeof user, err));
     REQUIRE(*user || !kind->takes_user, err, ERR_MALFORMED, "data.user_handle is missing");
     action.user = slice_from_text(user);
     if (kind->takes_roles) {
         action.roles = buf_with_limit(ROLES_LIST_MAX_BYTES);
         TRY(field_required(data, "roles", JSON_ARRAY, &(struct lookup){0}, err));
-        TRY(field_words(data, "roles", &action.roles, err));
+        TRY(words_read_member(data, "roles", &action.roles, err));
     }
     buf_put_text(action.out, "{\"status\":\"roles\",\"result\":{");
     json_member_text(action.out, "type", kind->reply_type);
