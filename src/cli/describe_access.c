@@ -50,6 +50,11 @@ void describe_access(struct buf *out, struct json_object *app) {
     put_callers(out, app, permissions ? document_text(permissions, "default_policy") : "public",
                 document_member(permissions, "default_roles"));
     buf_put_text(out, document_flag(app, "public_by_default") ? ", by default; --private changes this\n" : "\n");
+    if (document_member(app, "configure_function")) {
+        describe_label(out, "Configured by:");
+        text_put_safe(out, slice_from_text(document_text(app, "configure_function")));
+        buf_put_text(out, "; no other function runs until it has succeeded\n");
+    }
     struct json_object *provider = document_member(permissions, "oidc");
     if (provider) {
         describe_label(out, "Signing in:");

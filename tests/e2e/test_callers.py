@@ -164,6 +164,9 @@ def test_deploy_honours_and_prints_annotations(server, tmp_path):
     said = printed(server.cli("deploy", file))
     for words in ("open: only you", "tally: anyone", "any other function: you, and", "connect to: api.example.com:443"):
         assert words in said
+    assert re.search("Configured by: +open;", said)
+    assert call_as(server, None, "noted").status == 409
+    assert call_as(server, server.admin_token, "noted", OPEN).value == "opened"
     assert [call_as(server, None, "noted", each).status for each in ("tally", OPEN, "variable")] == [200, 401, 401]
     assert server.deploy("noted", file, allow_host="other.example.com")["allow_hosts"] == ["other.example.com"]
 

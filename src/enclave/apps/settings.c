@@ -80,6 +80,13 @@ static const char *access_name(const struct rule *rule) {
     return rule_has(rule, RULE_HAS_PERMISSIONS) ? "permissions" : "public";
 }
 
+static void put_extra(const struct extras *extras, const char *name, const char *key, struct buf *out) {
+    if (extras_get(extras, name).len) {
+        json_key(out, key);
+        json_string(out, extras_get(extras, name));
+    }
+}
+
 void release_settings_put_json(const struct release_settings *settings, struct buf *out) {
     json_key(out, "allow_hosts");
     if (settings->has_allow_list) {
@@ -91,6 +98,8 @@ void release_settings_put_json(const struct release_settings *settings, struct b
     json_member_bool(out, "public_by_default", rule_has(&settings->rule, RULE_UNRULED));
     json_key(out, "require_caller");
     caller_list_put_json(&settings->callers, out);
+    put_extra(&settings->extras, EXTRA_CONFIGURE, "configure_function", out);
+    put_extra(&settings->extras, EXTRA_PLATFORM_ID, "platform_id", out);
 }
 
 void release_settings_put(const struct release_settings *settings, struct buf *record) {

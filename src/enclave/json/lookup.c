@@ -70,7 +70,8 @@ result lookup_member(struct lookup object, struct slice key, struct lookup *out,
     return OK;
 }
 
-result lookup_optional(struct lookup object, const char *key, enum json_kind kind, struct lookup *out, struct err *err) {
+result lookup_optional(struct lookup object, const char *key, enum json_kind kind, struct lookup *out,
+                       struct err *err) {
     TRY(lookup_member(object, slice_from_text(key), out, err));
     REQUIRE(out->kind == kind || out->kind == JSON_NULL, err, ERR_MALFORMED, "%s must be %s", key,
             json_kind_name(kind));

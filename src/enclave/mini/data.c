@@ -192,6 +192,5 @@ result mini_data_post(struct api_request *request, struct err *err) {
     const struct command *command = NULL;
     struct lookup fields = {0};
     TRY(find_command(opening, &command, &fields, err));
-    return command->invoke ? invoke(request, command, opening, fields, err)
-                           : manage(request, command, opening, err);
+    return command->invoke ? invoke(request, command, opening, fields, err) : manage(request, command, opening, err);
 }
