@@ -1,5 +1,6 @@
 #include "enclave/apps/counters.h"
 
+#include "enclave/component/component.h"
 #include "enclave/memory/ledger.h"
 
 #include <stdlib.h>

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "base/tree.h"
-#include "enclave/component/component.h"
 
 // Further functions, and those with longer names, count only in their app's total.
 #define COUNTERS_FUNCTIONS_MAX 128
 #define COUNTERS_NAME_MAX_BYTES 255
 
 struct account;
+struct component_export;
 
 struct call_counters {
     uint64_t calls;
