@@ -8,7 +8,7 @@ import time
 import pytest
 from helpers import assert_refused, assert_serving, within_budget
 
-from harness import filer
+from harness import filer, http
 from harness.filer import Step, summary
 from harness.polling import wait_until
 from harness.sealed import Entry, OperatorStore, fields
@@ -17,7 +17,7 @@ from harness.units import KIB, MIB
 APPS = ["filer", "keyed", "dialer", "hello"]
 SERVER_OPTIONS = {"memory": "40M"}
 FOLDERS = (f"folder-{i}" for i in itertools.count())
-TIB = 1 << 40
+BLOCK, TIB = 16 * KIB, 1 << 40
 LARGE_BYTES = int(os.environ.get("LARGE_FILE_MIB", "48")) * MIB
 
 
@@ -152,6 +152,15 @@ def test_calls_at_once_see_each_others_files_and_lose_no_append(server, here):
     expect(server, holds(f"{here}/log", "x", 8 * 50 * 1000))
 
 
+def test_a_read_while_another_call_cuts_the_file_gives_only_bytes_that_it_held(server, here):
+    expect(server, Step("put", here, size=BLOCK))
+    rewrites = [Step("resize", size=1), Step("sync"), Step("pwrite", size=BLOCK), Step("sync")] * 15
+    writer = filer.start(server, "filer", Step("open", here, "w"), *rewrites)
+    found = filer.run(server, "filer", Step("open", here, "r"), *[Step("pread", size=BLOCK)] * 60)
+    assert set(filer.finish(writer)) == {""}
+    assert set(found[1:]) <= {summary(b"x"), summary(b"x" * BLOCK)}
+
+
 def test_a_file_that_another_call_deletes_lasts_while_it_is_open(server, here):
     file = f"{here}/file"
     expect(server, Step("put", file, size=100 * KIB))
@@ -262,12 +271,15 @@ def test_a_kill_never_tears_a_file_that_is_replaced_by_renaming(filer_site):
 
 def test_a_full_disk_fails_the_call_whose_writes_it_loses(filer_site):
     server = filer_site.server
+    server.deploy("tally")
     expect(server, Step("put", "kept", size=KIB))
+    assert server.exchange(http.request("GET", "/apps/tally/")).status == 200
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     reply = filer.start(server, "filer", Step("put", "kept", "y", 2 * KIB)).read_reply()
     assert reply.status >= 500
     assert "cannot store the app's files" in reply.error
     assert "disk is full" in reply.error
+    assert_refused(server.exchange(http.request("GET", "/apps/tally/")), 500, "cannot store the app's files")
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     expect(server, holds("kept", "x", KIB), Step("put", "more"))
 

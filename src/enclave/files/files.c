@@ -152,6 +152,16 @@ result files_apply(struct files *files, struct err *err) {
     return journal_apply(files->journal, &files->user->writer, err);
 }
 
+result files_sync(struct files_user *user, struct err *err) {
+    if (!user->writer.node.owner) {
+        return check_nothing_lost(user, err);
+    }
+    DEFER(files_end) struct files files = {0};
+    TRY(files_begin(&files, user, err));
+    TRY_CTX(journal_flush(files.journal, err), err, "cannot store the app's files");
+    return OK;
+}
+
 // Without the turn the journal cannot be taken back, and the edits go with the next flush, if there is one.
 static void lose_edits(struct files_user *user, const struct files *files, const struct err *cause) {
     if (files->journal) {

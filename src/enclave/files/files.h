@@ -21,6 +21,9 @@ struct files_user {
     struct buf piece;  // what a stream read last
 };
 
+// Before anything that tells the world that the call's work is done: makes its edits so far durable. It waits only if
+// there are some.
+RESULT files_sync(struct files_user *user, struct err *err);
 // When the call has ended, however it did, and has dropped its holds. Returns once its edits are durable, whatever its
 // deadline, and fails if any were lost.
 RESULT files_leave(struct files_user *user, struct err *err);

@@ -32,7 +32,9 @@ struct file_method {
     bool has_guest_failed;
 };
 
-// For whatever runs the guest. Once that has failed, the guest cannot be told anything.
+// For whatever runs the guest or gives it a handle. Once that has failed, the guest cannot be told anything.
+//
+// End the turn before running the guest: that can wait for another call of the app, which may be waiting for its turn.
 static inline RESULT file_method_in_guest(struct file_method *method, result outcome) {
     method->has_guest_failed = failed(outcome);
     return outcome;

@@ -38,13 +38,20 @@ result filesystem_read(struct file_method *method, struct err *err) {
     struct inode inode;
     TRY(descriptor_require(&method->files, method->self, DESCRIPTOR_READ, err));
     TRY(file_method_inode(method, &inode, err));
-    uint64_t most = min_u64(value_unsigned(host_argument(method->call, 1)), READ_MAX_BYTES);
+    size_t len = min_u64(value_unsigned(host_argument(method->call, 1)), READ_MAX_BYTES);
     uint64_t offset = value_unsigned(host_argument(method->call, 2));
-    size_t len = content_available(&inode, offset, most);
+    const struct guest_call *guest = method->call->context;
     struct place_list bytes;
-    TRY(file_method_in_guest(method, place_list(place_field(method->ok, 0), len, &bytes, err)));
+    // A list cannot be shortened, so if another call cuts the file while the guest makes room, it has to make less.
+    do {
+        len = content_available(&inode, offset, len);
+        files_end(&method->files);
+        TRY(file_method_in_guest(method, place_list(place_field(method->ok, 0), len, &bytes, err)));
+        TRY(files_begin(&method->files, guest->files, err));
+        TRY(file_method_inode(method, &inode, err));
+    } while (content_available(&inode, offset, len) < len);
     place_bool(place_field(method->ok, 1), offset + len >= inode.size);
-    return read_counted(method->call->context, &method->files, &inode, offset, place_list_bytes(bytes), len, err);
+    return read_counted(guest, &method->files, &inode, offset, place_list_bytes(bytes), len, err);
 }
 
 // A write that stops half way is an error and not a short count, since guests of Enclave OS (Mini) have never had to

@@ -135,6 +135,7 @@ result filesystem_readlink_at(struct file_method *method, struct err *err) {
     FILES_REQUIRE(inode.type == FILE_SYMLINK, &method->files, err, FILE_INVALID);
     DEFER(buf_free) struct buf target = {0};
     TRY(path_read_symlink(&method->files, &inode, &target, err));
+    files_end(&method->files);
     return file_method_in_guest(method, place_string(method->ok, buf_slice(&target), err));
 }
 
@@ -173,6 +174,7 @@ result filesystem_read_directory_entry(struct file_method *method, struct err *e
         return OK;
     }
     place_case(place_field(entry, 0), listing->position.type);
+    files_end(&method->files);
     return file_method_in_guest(method,
                                 place_string(place_field(entry, 1), file_name_slice(&listing->position.name), err));
 }
