@@ -92,6 +92,7 @@ def test_a_file_keeps_its_inode_number_and_the_time_that_it_was_given(server, he
     assert number != other
     expect(server, Step("set-time", old, offset=1234, size=5), Step("rename", old, new))
     expect(server, (Step("time", new), "1234.000000005"), (Step("inode", new), number))
+    expect(server, Step("symlink", old, "new"), (Step("inode", old), number))
     expect(server, Step("open", new, "w"), Step("set-time", offset=7), (Step("time", new), "7.000000000"))
 
 

@@ -45,12 +45,12 @@ result filesystem_read(struct file_method *method, struct err *err) {
     // A list cannot be shortened, so if another call cuts the file while the guest makes room, it has to make less.
     do {
         len = content_available(&inode, offset, len);
+        place_bool(place_field(method->ok, 1), offset + len >= inode.size);
         files_end(&method->files);
         TRY(file_method_in_guest(method, place_list(place_field(method->ok, 0), len, &bytes, err)));
         TRY(files_begin(&method->files, guest->files, err));
         TRY(file_method_inode(method, &inode, err));
     } while (content_available(&inode, offset, len) < len);
-    place_bool(place_field(method->ok, 1), offset + len >= inode.size);
     return read_counted(guest, &method->files, &inode, offset, place_list_bytes(bytes), len, err);
 }
 
