@@ -138,7 +138,7 @@ static result read_result(void *context, struct value returned, struct err *err)
 }
 
 static result run(struct call *call, struct instance *instance, const struct component_export *function,
-                  const struct instance_caller *caller, struct err *err) {
+                  const struct instance_caller *caller, struct files_user *files, struct err *err) {
     TRY(instance_start(instance, err));
     call->has_entered = !function->type.parameters->member_count;
     struct watched_caller watched = {caller, call};
@@ -150,6 +150,8 @@ static result run(struct call *call, struct instance *instance, const struct com
     bool has_configured =
         !watched.has_returned_err &&
         configuration_is_done_by(call->release, function_name_new(function->interface, function->name));
+    // The gate must not be found open after a crash that took the configuration's files.
+    TRY(has_configured ? files_sync(files, err) : OK);
     return has_configured ? configuration_complete(call->app, call->release, err) : OK;
 }
 
@@ -201,7 +203,7 @@ result call_run(struct call *call, const struct component_export *function, cons
     struct instance *instance = NULL;
     result outcome = instance_new(call_component(call), &limits, &context, &instance, err);
     if (!failed(outcome)) {
-        outcome = run(call, instance, function, caller, err);
+        outcome = run(call, instance, function, caller, &files, err);
         console_end(&context);
         if (is_worth_logging(call, outcome)) {
             console_report(&context, function, err, instance_trace(instance));

@@ -1,5 +1,6 @@
 #include "enclave/apps/attested.h"
 #include "enclave/apps/configuration.h"
+#include "enclave/files/files.h"
 #include "enclave/guest/enclave_os.h"
 
 static result set_extension(struct service *service, struct err *err) {
@@ -11,6 +12,7 @@ static result set_extension(struct service *service, struct err *err) {
 }
 
 static result set_config_complete(struct service *service, struct err *err) {
+    TRY(files_sync(service->guest->files, err));
     return configuration_complete(service->guest->app, service->guest->release, err);
 }
 

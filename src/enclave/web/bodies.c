@@ -1,5 +1,6 @@
 #include "enclave/web/bodies.h"
 
+#include "enclave/files/files.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/wasi_poll.h"
 #include "enclave/guest/wasi_table.h"
@@ -296,6 +297,8 @@ static result outgoing_finish(const struct host_call *call, struct err *err) {
                 pipe->written, body->terms.length);
         break_body(body, call->context, &failure);
     }
+    const struct guest_call *guest = call->context;
+    TRY(files_sync(guest->files, err));
     pipe_finish(pipe);
     if (pipe->state == PIPE_BROKEN) {
         return web_place_failure(place_case(call->result, CASE_ERROR), &pipe->failure, err);

@@ -1,6 +1,8 @@
 #include "enclave/web/visit.h"
 
 #include "base/utf8.h"
+#include "enclave/files/files.h"
+#include "enclave/guest/call.h"
 #include "enclave/guest/wasi_table.h"
 #include "enclave/web/interfaces.h"
 
@@ -201,6 +203,9 @@ static result outparam_set(const struct host_call *call, struct err *err) {
         ignore(web_explain_code(answer, &visit->refusal));  // it is for the client, and the guest goes on
         return OK;
     }
+    // The response can leave before the call ends, and must not vouch for files that a crash would take back.
+    const struct guest_call *guest = call->context;
+    TRY(files_sync(guest->files, err));
     TRY(message_of(answer, &visit->response, err));
     if (visit->response->body) {
         visit->response->body->is_sent = true;
@@ -213,7 +218,8 @@ static result outparam_set(const struct host_call *call, struct err *err) {
 const struct host_interface web_outparams = {
     WEB_TYPES,
     WASI_FUNCTIONS({"[static]response-outparam.set",
-                    "(own<response-outparam>, result<own<outgoing-response>, " WEB_ERROR_CODE ">)", outparam_set}),
+                    "(own<response-outparam>, result<own<outgoing-response>, " WEB_ERROR_CODE ">)", outparam_set,
+                    .may_wait = true}),
     WASI_RESOURCES(&outparam_resource),
 };
 
