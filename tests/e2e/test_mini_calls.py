@@ -255,6 +255,14 @@ def test_tools_follow_the_rule_and_can_be_turned_off(server):
     assert post(server, f"{TOOLS}/tally", {}, Host="quiet").body == b"1"
 
 
+def test_a_call_through_a_gateway_that_ends_tls_is_refused(server):
+    edge = {"X-Privasys-Edge": "terminate"}
+    for target in ("/data", "/rpc/shop/tally", f"{TOOLS}/tally"):
+        reply = post(server, target, {}, **edge)
+        assert (reply.status, reply.json) == (403, {"error": "sealed-transport-required"})
+    assert server.exchange(http.request("GET", "/healthz", None, edge)).status == 200
+
+
 def test_a_connection_attested_for_one_app_reaches_no_other(server, attesting):
     client = attesting(server, "shop")
 

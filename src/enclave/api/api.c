@@ -189,7 +189,9 @@ static result dispatch(struct api_request *request, struct err *err) {
         return refuse_unrouted(request, err);
     }
     TRY(names_an_app(route) ? binding_check_app(&request->exchange->binding, request->parts[0], err) : OK);
-    TRY(route->access == ACCESS_APP_RULE ? OK : binding_check_attested(&request->exchange->binding, err));
+    bool may_be_a_call = route->access == ACCESS_APP_RULE || route->access == ACCESS_BY_COMMAND;
+    TRY(mini_check_transport(request, err));
+    TRY(may_be_a_call ? OK : binding_check_attested(&request->exchange->binding, err));
     TRY(api_authorise(request, route->access, err));
     if (access_is_for_tenants(route->access)) {
         return run_as_tenant(request, route, err);

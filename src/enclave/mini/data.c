@@ -166,6 +166,7 @@ static result read_order(struct order *order, const struct command *command, str
 
 static result manage(struct api_request *request, const struct command *command, struct slice opening,
                      struct err *err) {
+    TRY(binding_check_attested(&request->exchange->binding, err));
     TRY(authorise(request, command->access, err));
     DEFER(api_leave_tenant) struct api_stay stay = {0};
     TRY(request->tenant ? api_enter_tenant(request, &stay, err) : OK);

@@ -3,6 +3,9 @@
 
 #include "enclave/api/request.h"
 
+// ERR_DENIED if a gateway says that it has ended the client's TLS, unless the route carries nothing of a tenant's.
+RESULT mini_check_transport(const struct api_request *request, struct err *err);
+
 RESULT mini_data_post(struct api_request *request, struct err *err);
 
 RESULT mini_tools_get(struct api_request *request, struct err *err);

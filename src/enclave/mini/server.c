@@ -6,6 +6,18 @@
 #include "enclave/trust/clock.h"
 #include "wire/json_write.h"
 
+result mini_check_transport(const struct api_request *request, struct err *err) {
+    static const char *const harmless[] = {"/healthz", "/readyz", "/status", "/metrics", "/attestation-servers"};
+    struct slice edge;
+    bool may_pass = !http_head_find(exchange_head(request->exchange), "x-privasys-edge", &edge) ||
+                    !slice_is_nocase(edge, "terminate");
+    for (size_t i = 0; !may_pass && i < COUNT_OF(harmless); i++) {
+        may_pass = slice_is(request->exchange->path, harmless[i]);
+    }
+    REQUIRE(may_pass, err, ERR_DENIED, "sealed-transport-required");
+    return OK;
+}
+
 // Certificates cannot be checked without the time.
 static const char *egress_status(void) {
     struct err cause;
