@@ -40,4 +40,7 @@ endfunction()
 
 add_guests(examples examples)
 add_guests(test-guests tests/guests)
-add_dependencies(test-programs examples test-guests)
+# The template of `cloister new` meets the same warnings and linter as the examples.
+add_c_guest(${CMAKE_SOURCE_DIR}/sdk/templates/c ${CMAKE_BINARY_DIR}/guests/template.wasm)
+add_custom_target(c-template DEPENDS ${CMAKE_BINARY_DIR}/guests/template.wasm)
+add_dependencies(test-programs examples test-guests c-template)
