@@ -88,6 +88,11 @@ def test_a_public_name_serves_its_app_alone_and_is_never_attested(server):
     ]:
         with visit(server, "alone.test") as connection:
             assert connection.exchange(request).status == 421
+    with visit(server, "alone.test") as connection:
+        call = b'{"connect_call":{"app":"","function":"hello","body":{"name":"you"}}}'
+        assert connection.exchange(http.request("POST", "/data", call)).value == "Hello, you!"
+        listing = http.request("POST", "/data", b'{"wasm_list":{}}', bearer(server.admin_token))
+        assert connection.exchange(listing).ok()["status"] == "error"
     old_client = ssl.create_default_context(cafile=server.ca_file)
     old_client.maximum_version = ssl.TLSVersion.TLSv1_2
     with pytest.raises(ssl.SSLError, match="PROTOCOL_VERSION"):
