@@ -1,6 +1,6 @@
 import pytest
 
-LONGEST_MODULES = ["test_memory", "test_clock"]
+LONGEST_MODULES = ["test_memory", "test_store_model", "test_store_durability", "test_clock", "test_waiting"]
 
 
 @pytest.fixture(scope="session", autouse=True)
