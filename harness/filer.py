@@ -1,5 +1,8 @@
 """Steps for the guest `filer`, and the same steps on a real folder to compare it with."""
 
+# Path would tidy away the "./" and "//" that the steps are meant to try.
+# ruff: noqa: PTH
+
 import errno
 import os
 import stat

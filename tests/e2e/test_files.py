@@ -173,6 +173,11 @@ def test_a_file_that_another_call_deletes_lasts_while_it_is_open(server, here):
     assert used_bytes(server) < before - 99 * KIB
 
 
+def test_a_tenant_with_little_memory_still_writes_a_large_file(server):
+    server.deploy("cramped", "filer", server.add_tenant("cramped", memory_bytes=2 * MIB))
+    expect(server, Step("put", "file", size=2 * MIB), holds("file", "x", 2 * MIB), app="cramped")
+
+
 def test_writes_outlast_a_trap_and_a_deadline(server, here):
     server.deploy("hasty", "filer", timeout_ms=300)
     for ending, status in [(Step("trap"), 500), (Step("await", "never"), 504)]:

@@ -8,6 +8,8 @@
 
 // More than a batch adds to a key and a value.
 #define BATCH_OVERHEAD_BYTES 8
+// With less memory left than this, the journal is flushed early, so that the next edit still finds some.
+#define LOW_MEMORY_BYTES (256 * KIB)
 
 enum pending_kind {
     PENDING_PUT,
@@ -199,7 +201,8 @@ static result reserve(struct journal *journal, struct err *err) {
 }
 
 static result apply(struct journal *journal, struct journal_writer *writer, struct err *err) {
-    TRY(has_room_for_staged(journal) ? OK : journal_flush(journal, err));
+    bool is_full = !has_room_for_staged(journal) || account_headroom(journal->account) < LOW_MEMORY_BYTES;
+    TRY(is_full ? journal_flush(journal, err) : OK);
     ASSERT(has_room_for_staged(journal));
     TRY(writer ? task_commit(err) : OK);
     TRY(reserve(journal, err));

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void exports_wasi_http_incoming_handler_handle(exports_wasi_http_incoming_handler_own_incoming_request_t request,
-                                               exports_wasi_http_incoming_handler_own_response_outparam_t response_out) {
+void exports_wasi_http_incoming_handler_handle(
+    exports_wasi_http_incoming_handler_own_incoming_request_t request,
+    exports_wasi_http_incoming_handler_own_response_outparam_t response_out) {
     (void)request;
     FILE *file = fopen("tally", "a");
     if (!file || fputc('.', file) == EOF || fclose(file) != 0) {
