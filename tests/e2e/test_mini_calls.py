@@ -91,7 +91,8 @@ def test_every_type_has_a_tagged_form(server):
 def test_a_value_that_does_not_fit_names_its_parameter(server):
     for function, given, words in MISTAGGED:
         text = message(call_tagged(server, f"echo-{function}", given))
-        assert text.startswith("param 'value") and words in text
+        assert text.startswith("param 'value")
+        assert words in text
     assert message(call_tagged(server, "subtract", tag("s32", 1))).startswith("param 'right'")
 
 
@@ -227,7 +228,8 @@ def test_a_tool_gives_its_bare_value_and_any_failure_is_400(server):
         ("subtract", {}, "param 'left'"),
     ]:
         reply = use(function, body)
-        assert reply.status == 400 and words in reply.json["error"]
+        assert reply.status == 400
+        assert words in reply.json["error"]
     for host, words in (("nobody.test", "no app 'nobody'"), ("localhost", "several"), ("127.0.0.1:1", "several")):
         assert_refused(tools(server, host), 400, words)
     assert server.exchange(http.request("GET", f"{TOOLS}/", None, {"Host": "shop"})).status == 200

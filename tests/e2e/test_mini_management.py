@@ -364,4 +364,5 @@ def test_the_host_flags_are_aliases_or_say_why_not(tmp_path, authority, start_se
     assert (tmp_path / "other/admin.token").exists()
     for flags, words in ((["--extra", "{}"], "--oidc-issuer"), (["--peer-port=1"], "cluster"), (["-p", "x"], "port")):
         refused = run_cli("serve", *flags)
-        assert refused.returncode == 2 and words in refused.stderr
+        assert refused.returncode == 2
+        assert words in refused.stderr

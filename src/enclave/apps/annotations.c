@@ -32,8 +32,8 @@ result app_annotations_read(const struct app *app, const struct release *release
     TRY(artifact_read_annotations(&release->code.artifact, out, err));
     out->limit = 2 * ANNOTATIONS_MAX_BYTES;
     DEFER(store_cursor_end) struct store_cursor cursor = {.store = app->data.store};
-    for (uint8_t i = 0; i < PARTS_MAX; i++) {
-        TRY(store_find(&cursor, part_key(app, i, &(struct store_key){0}), err));
+    for (size_t i = 0; i < PARTS_MAX; i++) {
+        TRY(store_find(&cursor, part_key(app, (uint8_t)i, &(struct store_key){0}), err));
         struct slice part = cursor.has_entry ? cursor.entry.value : SLICE("");
         if (!slice_equal(slice_take_up_to(&part, sizeof release->upload_hash), SLICE_OF(release->upload_hash))) {
             break;
