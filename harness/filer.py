@@ -1,7 +1,7 @@
 """Steps for the guest `filer`, and the same steps on a real folder to compare it with."""
 
 # Path would tidy away the "./" and "//" that the steps are meant to try.
-# ruff: noqa: PTH
+# ruff: noqa: PTH102, PTH104, PTH106, PTH108, PTH115, PTH116, PTH211
 
 import errno
 import os

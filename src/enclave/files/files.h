@@ -59,7 +59,12 @@ struct files {
 };
 
 #define FILES_REQUIRE(condition, files, err, error)                                                                    \
-    REQUIRE((condition) || ((files)->refusal = (error), false), err, ERR_DENIED, "a file operation was refused")
+    do {                                                                                                               \
+        if (!(condition)) {                                                                                            \
+            (files)->refusal = (error);                                                                                \
+            return FAIL(err, ERR_DENIED, "a file operation was refused");                                              \
+        }                                                                                                              \
+    } while (0)
 
 // Waits for the turn. A user whose edits were lost gets no more turns.
 RESULT files_begin(struct files *files, struct files_user *user, struct err *err);
