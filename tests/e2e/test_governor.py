@@ -31,11 +31,17 @@ def paged(pytestconfig, start_server, tmp_path):
 
     def start(resident_bytes):
         emulator = epc.Epc(tmp_path, resident_bytes)
-        collection = filled(start_server(enclave_path=emulator.program))
+        server = start_server(enclave_path=emulator.program)
+        collection = filled(server)
+
+        def used_bytes():
+            return server.metrics()["memory"]["used_bytes"]
 
         def count_faults(**options):
-            before = emulator.faults
+            idle_bytes, before = used_bytes(), emulator.faults
             search(collection, **options)
+            # A batch is wiped after the reply, and those faults would count against the next search.
+            wait_until(lambda: used_bytes() < idle_bytes + MIB, "the batch has been wiped")
             return emulator.faults - before
 
         return count_faults
