@@ -47,7 +47,7 @@ def _observe(stage: Stage, row: Row, seconds: float, background: ThreadPoolExecu
     with PeakMemory(server.enclave_pid) as peak:
         probe = Probe(server.port, server.ca_file)
         background.submit(row.start, stage).result()
-        server.metrics(reset=True)
+        before = server.metrics(reset=True)["code"]
         probe.start()
         started = time.monotonic()
         time.sleep(seconds)
@@ -56,6 +56,8 @@ def _observe(stage: Stage, row: Row, seconds: float, background: ThreadPoolExecu
         samples = probe.finish()
     metrics = server.metrics()
     stall, calls = metrics["longest_stall"], metrics["calls"]
+    loads = Counter({f"code {key}": metrics["code"][key] - before[key] for key in ["loads", "evictions"]})
+    outcomes = stage.outcomes + Counter(running=calls["running"], queued=calls["queued"])
     return Measurement(
         row=row,
         budget_bytes=stage.budget_bytes,
@@ -63,7 +65,7 @@ def _observe(stage: Stage, row: Row, seconds: float, background: ThreadPoolExecu
         peak_bytes=peak.bytes,
         stall_ms=stall["microseconds"] / 1000,
         stall_activity=stall["activity"],
-        outcomes=stage.outcomes + Counter(running=calls["running"], queued=calls["queued"]),
+        outcomes=outcomes + loads if row.counts_loads else outcomes,
         complaint=stage.last_complaint,
     )
 

@@ -2,16 +2,19 @@
 
 import contextlib
 import functools
+import itertools
 import random
 import socket
 import ssl
 import struct
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.stage import Stage
-from harness import components, http
+from harness import components, http, projects
 from harness.client import call_request, dial
 from harness.polling import wait_until
 from harness.units import KIB, MIB
@@ -23,6 +26,9 @@ FOREVER = 2**32 - 1
 SMALL_BUDGET_BYTES = 40 * MIB
 COMPONENT_CODE_BYTES = 6_500_000
 COMPONENT_DATA_BYTES = 6_500_000
+MIXED_TENANTS = 30
+MIXED_CLIENTS = 4
+MIXED_BUDGET_MIB = 160
 
 
 def _fetch(stage: Stage, *steps: Step, clients: int = 1) -> None:
@@ -106,14 +112,33 @@ def handshake_flood(stage: Stage) -> None:
 
 
 @functools.cache
-def _large_component() -> bytes:
-    return components.generate(
-        13, code_bytes=COMPONENT_CODE_BYTES, data=random.Random(13).randbytes(COMPONENT_DATA_BYTES)
-    )
+def _large_component(version: int) -> bytes:
+    data = random.Random(13).randbytes(COMPONENT_DATA_BYTES)
+    return components.generate(version, code_bytes=COMPONENT_CODE_BYTES, data=data)
 
 
 def large_deploy(stage: Stage) -> None:
-    stage.repeat(stage.server.deploy_request("large", _large_component(), stage.tenant))
+    """Two versions take turns, so that each deploy has to compile."""
+    requests = [stage.server.deploy_request("large", _large_component(version), stage.tenant) for version in (13, 14)]
+    stage.send_each(itertools.cycle(requests))
+
+
+@functools.cache
+def _new_project(language: str) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="cloister-bench-") as folder:
+        return projects.build(projects.new(Path(folder) / "app", language)).read_bytes()
+
+
+def mixed_tenants(stage: Stage) -> None:
+    requests = []
+    with stage.connect() as connection:
+        for i, language in zip(range(MIXED_TENANTS), itertools.cycle(projects.LANGUAGES)):
+            name = f"{language}-{i}"
+            tenant = stage.server.add_tenant(name)
+            connection.exchange(stage.server.deploy_request(name, _new_project(language), tenant)).ok()
+            requests.append(call_request(name, "hello", name="Ada"))
+    for seed in range(MIXED_CLIENTS):
+        stage.send_each(map(random.Random(seed).choice, itertools.repeat(requests)))
 
 
 def overload(stage: Stage) -> None:
@@ -138,6 +163,7 @@ class Row:
     goal: Goal
     start: Callable[[Stage], None]
     needs_outcome: bool = False  # measure on until the neighbour has had an answer
+    counts_loads: bool = False  # report how often code was loaded and evicted
 
 
 TIGHT = Goal(median=0.5, p99=3)
@@ -163,3 +189,5 @@ HOSTILE_ROWS = [
     Row("deploy", "Deploys of a 13 MB component", LOOSE, large_deploy, needs_outcome=True),
     Row("overload", "Four times the budget offered", LOOSE, overload),
 ]
+# Interpreters do not fit the small budget, and nothing would be evicted in the large one. So it has its own.
+MIXED = Row("mixed", f"{MIXED_TENANTS} tenants in four languages", LOOSE, mixed_tenants, counts_loads=True)

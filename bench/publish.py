@@ -12,6 +12,7 @@ from harness import paths
 from harness.units import MIB
 
 PAGE = paths.ROOT / "docs/performance.md"
+MIXED_PAGE = paths.ROOT / "docs/code-cache.md"
 README = paths.ROOT / "README.md"
 PLOT = PAGE.with_name("latency.svg")
 SUMMARY_HEAD = """\
@@ -56,9 +57,18 @@ def save_plot(figure: Figure, file: Path) -> None:
         figure.savefig(file, metadata={"Date": None, "Creator": None})
 
 
-def publish(run: Run, platform: str, seconds: float) -> None:
-    save_plot(_plot(run), PLOT)
+def _mixed_section(mixed: Sequence[Result]) -> str:
+    return f"### `--memory {mixed[0].measured.budget_bytes // MIB}M`\n\n{table(mixed)}"
+
+
+def publish(run: Run, mixed: Sequence[Result], platform: str, seconds: float) -> None:
+    """Either of `run` and `mixed` may be empty, and its figures then stay as they are."""
     setting = f"on the `{platform}` platform, on {hardware()}"
+    if mixed:
+        replace_figures(MIXED_PAGE, f"Measured {setting}, for {seconds:g} s a row.", _mixed_section(mixed))
+    if not run:
+        return
+    save_plot(_plot(run), PLOT)
     replace_figures(
         PAGE,
         f"Measured {setting}, for {seconds:g} s a row.",

@@ -1,8 +1,9 @@
 """What a neighbour has to work with: a server, an upstream, a resolver, and loops that load the server."""
 
+import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from harness.client import Connection, Reply
@@ -68,11 +69,15 @@ class Stage:
 
     def repeat(self, request: bytes) -> None:
         """One more client that sends this request again as soon as it is answered."""
+        self.send_each(itertools.repeat(request))
+
+    def send_each(self, requests: Iterator[bytes]) -> None:
+        """The same, for an endless series of requests."""
         spare = [self.connect()]
 
         def exchange() -> None:
             connection = spare.pop() if spare else self.connect()
-            reply = connection.exchange(request)
+            reply = connection.exchange(next(requests))
             if reply.head.get("Connection") != "close":
                 spare.append(connection)
             outcome, complaint = _judge(reply)
