@@ -68,7 +68,8 @@ static bool try_to_admit(void *context) {
     struct err refusal;
     if (failed(charge_begin(&call->request, &app->account, request_cost_bytes(), &refusal)) ||
         !(call->needs_no_guest || (reserve_guest(call, release) && leaves_room_to_finish(app) &&
-                                   spare_fiber_reserve(call, release->needs.runtime_bytes)))) {
+                                   spare_fiber_reserve(call, release->needs.runtime_bytes))) ||
+        !account_is_within_share(&app->tenant->account)) {
         unreserve(call);
         charge_end(&call->request);
         code_unpin(&release->code);

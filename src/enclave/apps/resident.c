@@ -149,7 +149,7 @@ static result load(struct resident *resident, const struct artifact *artifact, c
     DEFER(task_scope_leave) struct task_scope outer =
         task_scope_enter((struct task_scope){listed->id.is_common ? common_share() : NULL, ledger_system()});
     DEFER(core_module_end) struct core_module module = {0};
-    wipe_to_make_room(listed->size);
+    evict_to_make_room(listed->size);
     TRY(arena_alloc(ledger_system(), listed->size, &module.run, err));
     TRY(artifact_read_module(artifact, listed, module.run, err));
     TRY(core_module_load(&module, (enum stack_class)resident->key.stack_class, module.run, listed->size, err));

@@ -3,6 +3,7 @@
 #include "enclave/engine/runtime.h"
 #include "enclave/engine/trace.h"
 #include "enclave/task/task.h"
+#include "enclave/task/wipe.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -208,6 +209,9 @@ result sandbox_instantiate(struct sandbox *sandbox, const struct core_module *mo
                            const wasmtime_extern_t *const *imports, size_t import_count, struct instance_size size,
                            wasmtime_instance_t *out, struct err *err) {
     size_t bytes = size.memory_bytes + size.heap_bytes;
+    if (bytes > PROBE_MIN_BYTES) {
+        evict_to_make_room(bytes);
+    }
     if (size.heap_bytes > PROBE_MIN_BYTES) {
         TRY(allocation_probe(bytes, err));
     }

@@ -309,6 +309,11 @@ void arena_add_cache(struct arena_cache *cache) {
     *end = cache;
 }
 
+bool arena_shrink_towards(size_t bytes) {
+    size_t count = pages_for(bytes);
+    return page_map_find(&arena.map, count) == PAGE_MAP_NONE && arena_could_fit(bytes) && shrink_a_cache(count);
+}
+
 static bool has_headroom(void) {
     if (!page_map_is_free(&arena.map, arena.headroom_page, HEADROOM_PAGES)) {
         arena.headroom_page = page_map_find(&arena.map, HEADROOM_PAGES);

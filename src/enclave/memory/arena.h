@@ -54,6 +54,8 @@ struct arena_cache {
 };
 // Caches shrink in the order that they were added.
 void arena_add_cache(struct arena_cache *cache);
+// Shrinks one cache, as arena_alloc would, unless a run of `bytes` is free or could never be. False if it did not.
+bool arena_shrink_towards(size_t bytes);
 // Shrinks caches if arena_alloc_plain is close to failing. Call it after taking much memory by any other way than
 // arena_alloc, since a malloc later in the same slice cannot.
 void arena_restore_headroom(void);

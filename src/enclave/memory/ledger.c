@@ -35,8 +35,7 @@ static size_t headroom(const struct account *account, const struct account **tig
     size_t own = less(account->limit, account->used + account->shared);
     size_t inherited = SIZE_MAX;
     if (account->parent) {
-        size_t granted =
-            share_of(account->parent, headroom(account->parent, tightest), held(account) + account->shared);
+        size_t granted = share_of(account->parent, headroom(account->parent, tightest), held(account));
         size_t unused = held(account) - account->used;
         inherited = granted > SIZE_MAX - unused ? SIZE_MAX : granted + unused;
     }
@@ -119,6 +118,11 @@ bool account_share(struct account *account, size_t bytes, bool is_first) {
     account->shared += bytes;
     account_force(account->parent, is_first ? bytes : 0);
     return true;
+}
+
+bool account_is_within_share(const struct account *account) {
+    size_t ratio = account->parent->share_ratio;
+    return !ratio || (held(account) + account->shared) / ratio <= account_headroom(account->parent);
 }
 
 void account_unshare(struct account *account, size_t bytes, bool is_last) {

@@ -42,9 +42,12 @@ RESULT account_prepay(struct account *account, size_t bytes, struct err *err);
 void account_force_prepaid(struct account *account, size_t bytes);
 void account_release_prepaid(struct account *account);
 
-// For memory that siblings use together. It counts in full against the limit and the share of each, and the parent is
+// For memory that siblings use together. It counts in full against the limit of each, and the parent is
 // charged once, from the first of them until the last. False, with nothing changed, if there is no room.
 MUST_USE bool account_share(struct account *account, size_t bytes, bool is_first);
+// Whether the account keeps to its parent's `share_ratio` with that memory counted. Ask before starting something new.
+// Charges leave it out, so that what has started has room to finish.
+bool account_is_within_share(const struct account *account);
 void account_unshare(struct account *account, size_t bytes, bool is_last);
 
 // A charge that ends with its scope: DEFER(charge_end) struct charge charge = {0}.

@@ -8,3 +8,6 @@
 void wipe_freed_memory(void);
 // Wipes anybody's runs until one of `bytes` is free or none is queued. Call it just before a large allocation.
 void wipe_to_make_room(size_t bytes);
+// The same, and then shrinks caches too, for an allocation that has been paid for. Left to arena_alloc, evicting and
+// wiping an interpreter would be one step.
+void evict_to_make_room(size_t bytes);

@@ -120,3 +120,12 @@ TEST(ledger_charges_shared_memory_once_and_counts_it_against_each_user) {
     account_unshare(&other, 600, true);
     assert_true(pool.used == 0 && account_headroom(&other) == 650);
 }
+
+TEST(ledger_counts_shared_memory_in_a_share_only_when_asked) {
+    start(900, 8);
+    assert_true(account_share(&tenant, 800, true));
+    assert_true(account_is_within_share(&tenant));
+    EXPECT_OK(account_charge(&tenant, 50, unit_err));
+    assert_false(account_is_within_share(&tenant));
+    assert_true(account_is_within_share(&other));
+}
