@@ -309,9 +309,12 @@ void arena_add_cache(struct arena_cache *cache) {
     *end = cache;
 }
 
+bool arena_has_run(size_t bytes) {
+    return page_map_find(&arena.map, pages_for(bytes)) != PAGE_MAP_NONE;
+}
+
 bool arena_shrink_towards(size_t bytes) {
-    size_t count = pages_for(bytes);
-    return page_map_find(&arena.map, count) == PAGE_MAP_NONE && arena_could_fit(bytes) && shrink_a_cache(count);
+    return !arena_has_run(bytes) && arena_could_fit(bytes) && shrink_a_cache(pages_for(bytes));
 }
 
 static bool has_headroom(void) {

@@ -54,6 +54,8 @@ struct arena_cache {
 };
 // Caches shrink in the order that they were added.
 void arena_add_cache(struct arena_cache *cache);
+// Whether a run of this size is free as things are.
+bool arena_has_run(size_t bytes);
 // Shrinks one cache, as arena_alloc would, unless a run of `bytes` is free or could never be. False if it did not.
 bool arena_shrink_towards(size_t bytes);
 // Shrinks caches if arena_alloc_plain is close to failing. Call it after taking much memory by any other way than
