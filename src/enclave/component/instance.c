@@ -2,6 +2,7 @@
 
 #include "enclave/component/crossing.h"
 #include "enclave/component/flat.h"
+#include "enclave/memory/heap.h"
 #include "enclave/memory/stack.h"
 #include "enclave/task/task.h"
 
@@ -21,9 +22,15 @@ size_t instance_record_bytes(const struct component *component) {
            (size_t)component->side_count * HANDLES_AT_FIRST * HANDLE_COST_BYTES;
 }
 
+// They are part of what admission has reserved. Charged to the app again, they could be refused.
+static struct instance *alloc_records(const struct component *component) {
+    HEAP_RUNTIME_PAYS;
+    return calloc(1, sizeof(struct instance) + arrays_bytes(component));
+}
+
 result instance_new(const struct component *component, const struct instance_limits *limits, void *context,
                     struct instance **out, struct err *err) {
-    DEFER(instance_freep) struct instance *instance = calloc(1, sizeof *instance + arrays_bytes(component));
+    DEFER(instance_freep) struct instance *instance = alloc_records(component);
     REQUIRE_MEMORY(instance, err);
     instance->component = component;
     instance->context = context;
