@@ -1,4 +1,4 @@
-"""Large data segments, which the compiler cuts up or moves to a module of their own, still fill memory as they should."""
+"""Large data segments, which the compiler cuts up or moves to a module of their own, still fill memory rightly."""
 
 import random
 

@@ -145,9 +145,10 @@ def test_a_deploy_behind_another_says_that_it_is_queued(relayed):
     server, relay = relayed()
     relay.hooks = {"COMPILE": lambda link, job: None}
     headers = {**server.authorization(), "Cloister-Progress": "yes"}
-    for stage in ["checking", "queued"]:
-        connection = server.connect().send(http.request("PUT", f"/v1/apps/{stage}", components.generate(1), headers))
+    for stage, connection in (both := {"checking": server.connect(), "queued": server.connect()}).items():
+        connection.send(http.request("PUT", f"/v1/apps/{stage}", components.generate(1), headers))
         assert connection.read_reply().head.get("Cloister-Progress") == stage
+    assert all(connection.is_pending() for connection in both.values())
 
 
 def shown_on_terminal(server, *arguments):

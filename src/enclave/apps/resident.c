@@ -59,7 +59,11 @@ static void unload(struct idle *idle) {
 
 static struct resident *find_or_add(uint64_t scope, const struct resident_key *key) {
     struct resident *resident = TREE_ENTRY_OF(tree_find_both(&residents, scope, SLICE_OF(*key)), struct resident, node);
-    if (!resident && (resident = malloc(sizeof *resident))) {
+    if (resident) {
+        return resident;
+    }
+    resident = malloc(sizeof *resident);
+    if (resident) {
         *resident = (struct resident){.node = {.key = scope, .name = SLICE_OF(resident->key)}, .key = *key};
         tree_insert(&residents, &resident->node);
     }
