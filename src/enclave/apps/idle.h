@@ -11,7 +11,7 @@ struct idle {
     void (*unload)(struct idle *idle);
 };
 
-// `unload` is called, after idle_end, when the room is needed.
+// `unload` is called, after idle_end, when the room is needed. This may unload other idle code.
 void idle_begin(struct idle *idle, size_t bytes, void (*unload)(struct idle *));
 // Does nothing if it is not idle.
 void idle_end(struct idle *idle);
