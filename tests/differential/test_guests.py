@@ -14,6 +14,14 @@ TEXTS = ["", "plain", "caf\xe9", "\u20ac\0\n", "\U0001f600 \ufeff"]
 CALLS = {
     "hello": ([("hello", {"name": text}) for text in TEXTS], []),
     "compute": ([("count-primes", {"limit": limit}) for limit in (0, 2, 10_000)], []),
+    "cruncher": (
+        [
+            *(("hash", {"text": text, "repeats": 1000}) for text in TEXTS),
+            ("rewrite", {"text": '[ {"a\\n\\u0001": [-12, null]}, true, "caf\xe9", {} ]', "repeats": 100}),
+            ("sort", {"count": 1000}),
+        ],
+        [("rewrite", {"text": text, "repeats": 1}) for text in ("", "[1,]", '{"a"}')],
+    ),
     "neighbour": (
         [
             ("spin", {"rounds": 300_000}),
