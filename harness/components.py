@@ -2,7 +2,9 @@
 
 import random
 import struct
+import subprocess
 
+from harness import paths
 from harness.units import WASM_PAGE
 
 I32, U32 = b"\x7f", b"\x79"
@@ -101,3 +103,8 @@ def generate(
             _section(11, b"\x00" + _sized(b"answer") + b"\x01\x00\x00"),
         ]
     )
+
+
+def assemble(text: str | bytes) -> bytes:
+    """A component or a module from the text format."""
+    return subprocess.check_output([paths.WASM_TOOLS, "parse"], input=text.encode() if isinstance(text, str) else text)

@@ -10,6 +10,7 @@
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
 #include "enclave/compile/worker.h"
+#include "enclave/component/spares.h"
 #include "enclave/edge/edge.h"
 #include "enclave/egress/egress.h"
 #include "enclave/engine/engine.h"
@@ -42,6 +43,7 @@ static result start_libraries(const struct settings *settings, struct key *seali
 // What is cheapest to do without comes first.
 static void add_caches(void) {
     arena_add_cache(&stack_pool_cache);
+    arena_add_cache(&spares_cache);
     arena_add_cache(&egress_idle_cache);
     arena_add_cache(&identity_leaf_cache);
     arena_add_cache(&page_cache);

@@ -1,18 +1,13 @@
 """Bad components, bad arguments and guests that fail get a message with the cause, and harm nobody else."""
 
-import subprocess
-
 import pytest
 from helpers import FOREVER, assert_refused, assert_serving
 
 from harness import components, http, paths
+from harness.components import assemble
 from harness.units import KIB, MIB
 
 APPS = ["hello", "neighbour"]
-
-
-def assemble(text):
-    return subprocess.check_output([paths.WASM_TOOLS, "parse", "-"], input=text.encode())
 
 
 def importing(interface, function):

@@ -9,6 +9,7 @@ from guarding import printed, try_set_secret
 from helpers import assert_refused
 
 from harness import paths, ratls
+from harness.components import assemble
 
 
 def test_a_guest_reads_settings_and_secrets_and_a_secret_hides_a_setting(server):
@@ -27,7 +28,7 @@ def test_a_guest_reads_settings_and_secrets_and_a_secret_hides_a_setting(server)
 
 def test_the_draft_version_links_too(server):
     text = subprocess.check_output([paths.WASM_TOOLS, "print", paths.guest("configured")])
-    draft = subprocess.check_output([paths.WASM_TOOLS, "parse"], input=text.replace(b"0.2.0-rc.1", b"0.2.0-draft"))
+    draft = assemble(text.replace(b"0.2.0-rc.1", b"0.2.0-draft"))
     server.deploy("draft", draft, set="a=b")
     assert server.call("draft", "get", key="a") == "b"
 

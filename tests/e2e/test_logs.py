@@ -11,6 +11,7 @@ from helpers import assert_refused
 from test_confidentiality import ring_recordings
 
 from harness import http, paths
+from harness.components import assemble
 from harness.polling import PATIENCE_S, wait_until
 
 
@@ -70,7 +71,7 @@ def test_a_trap_names_its_functions_to_the_owner_and_not_to_the_caller(server, a
 
 def test_a_trace_is_bounded_in_frames_and_in_the_length_of_names(server):
     text = (paths.ROOT / "tests/guests/faulty.wat").read_bytes().replace(b"$recurse", b"$" + b"r" * 90_000)
-    server.deploy("deep", subprocess.check_output([paths.WASM_TOOLS, "parse"], input=text))
+    server.deploy("deep", assemble(text))
     assert_refused(server.try_call("deep", "recurse", n=1), 500, "stack overflow")
     assert_refused(server.try_call("deep", "abort", n=1), 500, "unreachable")
     lines = texts(server, "deep")

@@ -2,6 +2,7 @@
 
 #include "enclave/api/handlers.h"
 #include "enclave/apps/call.h"
+#include "enclave/component/spares.h"
 #include "enclave/json/writer.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/trust/clock.h"
@@ -27,6 +28,7 @@ static void write_memory(struct buf *out) {
     json_member_u64(out, "peak_bytes", usage.peak_bytes);
     json_member_u64(out, "system_bytes", ledger_system()->used);
     json_member_u64(out, "tenants_bytes", ledger_tenants()->used);
+    json_member_u64(out, "spares_bytes", spares_counts().bytes);
     json_close(out, '}');
 }
 
@@ -45,6 +47,7 @@ static void write_work(struct buf *out) {
     json_member_u64(out, "running", call_counts().running);
     json_member_u64(out, "queued", gates_waiting_count());
     json_member_u64(out, "total", call_counts().total);
+    json_member_u64(out, "on_spares", spares_counts().reuses);
     json_member_u64(out, "refused", api_refused_count());
     json_close(out, '}');
     open_object(out, "code");

@@ -216,7 +216,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         // The memory stays on the call's account until it has been wiped. This cannot be refused: it is in use.
         struct err impossible;
         ignore(account_prepay(&call->guest, call->guest.used, &impossible));
-        instance_free(instance);
+        instance_retire(instance);
         buf_free(&context.keys);
         task_group_join(&call->fetches);
         wipe_freed_memory();

@@ -1,6 +1,7 @@
 #include "enclave/apps/resident.h"
 
 #include "enclave/apps/idle.h"
+#include "enclave/component/spares.h"
 #include "enclave/task/share.h"
 #include "enclave/task/task.h"
 #include "enclave/task/wipe.h"
@@ -51,6 +52,7 @@ static size_t cost_bytes(const struct resident *resident) {
 static void unload(struct idle *idle) {
     struct resident *resident = CONTAINER_OF(idle, struct resident, idle);
     if (resident->module.module) {
+        spares_forget_module(&resident->module);
         counts.modules--;
         counts.bytes -= resident->key.size;
     }

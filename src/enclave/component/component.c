@@ -3,9 +3,12 @@
 #include "enclave/component/builtins.h"
 #include "enclave/component/link.h"
 #include "enclave/component/running.h"
+#include "enclave/component/spares.h"
 #include "enclave/memory/arena.h"
 #include "enclave/memory/stack.h"
 #include "enclave/task/task.h"
+
+#include <stdlib.h>
 
 // Guests that start with this much memory (Rust, JavaScript, Python) expect a deep stack too.
 #define LARGE_GUEST_BYTES MIB
@@ -31,6 +34,8 @@ result component_new(struct slice plan, const struct host_imports *imports, stru
                      struct component **out, struct err *err) {
     DEFER(component_freep) struct component *component = NULL;
     TRY(plan_parse(plan, account, &component, err));
+    component->spares = calloc(1, sizeof *component->spares);
+    REQUIRE_MEMORY(component->spares, err);
     TRY(link_imports(component, imports, err));
     TRY(define_builtins(component, err));
     *out = TAKE(component);
@@ -38,6 +43,10 @@ result component_new(struct slice plan, const struct host_imports *imports, stru
 }
 
 void component_free(struct component *component) {
+    if (component->spares) {
+        spares_end(component->spares);
+        free(component->spares);
+    }
     program_end(&component->program);
     arena_free(component, SIZE_MAX);
 }

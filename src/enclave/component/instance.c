@@ -2,6 +2,7 @@
 
 #include "enclave/component/crossing.h"
 #include "enclave/component/flat.h"
+#include "enclave/component/spares.h"
 #include "enclave/memory/heap.h"
 #include "enclave/memory/stack.h"
 #include "enclave/task/task.h"
@@ -22,44 +23,70 @@ size_t instance_record_bytes(const struct component *component) {
            (size_t)component->side_count * HANDLES_AT_FIRST * HANDLE_COST_BYTES;
 }
 
-// They are part of what admission has reserved. Charged to the app again, they could be refused.
-static struct instance *alloc_records(const struct component *component) {
-    HEAP_RUNTIME_PAYS;
-    return calloc(1, sizeof(struct instance) + arrays_bytes(component));
+struct sandbox_limits instance_sandbox_limits(const struct instance_limits *limits) {
+    return (struct sandbox_limits){limits->fuel, limits->guest_account, limits->runtime_account,
+                                   limits->table_elements_max, limits->memory_hint_bytes};
 }
 
-result instance_new(const struct component *component, const struct instance_limits *limits, void *context,
-                    struct instance **out, struct err *err) {
-    DEFER(instance_freep) struct instance *instance = alloc_records(component);
+static result make(const struct component *component, const struct instance_limits *limits, struct instance **out,
+                   struct err *err) {
+    // `records` pays for it during a call, which it may outlive as a spare.
+    HEAP_RUNTIME_PAYS;
+    struct instance *instance = *out = calloc(1, sizeof *instance + arrays_bytes(component));
     REQUIRE_MEMORY(instance, err);
     instance->component = component;
-    instance->context = context;
-    instance->before_nesting = limits->before_nesting;
-    instance->owner = limits->owner;
-    instance->handle_budget = (struct handle_budget){limits->runtime_account, .count_max = limits->handles_max};
     instance->sides = (void *)(instance + 1);
     instance->core_instances = (void *)(instance->sides + component->side_count);
     instance->items = (void *)(instance->core_instances + component->lengths[PLAN_CORE_INSTANCES]);
     instance->links = (void *)(instance->items + component->lengths[PLAN_ITEMS]);
+    sandbox_init(&instance->sandbox, &component->program, instance_sandbox_limits(limits));
+    return OK;
+}
+
+result instance_new(const struct component *component, const struct instance_limits *limits, void *context,
+                    struct instance **out, struct err *err) {
+    DEFER(instance_freep) struct instance *instance = spares_take(component->spares, limits);
+    TRY(instance ? OK : make(component, limits, &instance, err));
+    instance->context = context;
+    instance->before_nesting = limits->before_nesting;
+    instance->owner = limits->owner;
+    instance->handle_budget = (struct handle_budget){limits->runtime_account, .count_max = limits->handles_max};
     for (uint32_t i = 0; i < component->side_count; i++) {
-        instance->sides[i].handles.budget = &instance->handle_budget;
+        instance->sides[i] = (struct side){.handles.budget = &instance->handle_budget};
     }
     TRY(charge_begin(&instance->records, limits->runtime_account, instance_record_bytes(component), err));
-    sandbox_init(&instance->sandbox, &component->program,
-                 (struct sandbox_limits){limits->fuel, limits->guest_account, limits->runtime_account,
-                                         limits->table_elements_max, limits->memory_hint_bytes});
     *out = TAKE(instance);
     return OK;
 }
 
-void instance_free(struct instance *instance) {
+static void drop_handles(struct instance *instance) {
     for (uint32_t i = 0; i < instance->component->side_count; i++) {
         handles_free(&instance->sides[i].handles, instance->context);
+        instance->sides[i] = (struct side){0};
     }
-    sandbox_end(&instance->sandbox);
-    account_refund(instance->handle_budget.account, instance->handle_budget.charged_bytes);
+}
+
+void instance_forget_call(struct instance *instance) {
+    if (instance->handle_budget.charged_bytes) {
+        account_refund(instance->handle_budget.account, instance->handle_budget.charged_bytes);
+    }
+    instance->handle_budget = (struct handle_budget){0};
+    instance->context = instance->owner = NULL;
     charge_end(&instance->records);
+}
+
+void instance_free(struct instance *instance) {
+    drop_handles(instance);
+    sandbox_end(&instance->sandbox);
+    instance_forget_call(instance);
     free(instance);
+}
+
+void instance_retire(struct instance *instance) {
+    drop_handles(instance);
+    if (!instance->is_sound || !spares_keep(instance->component->spares, instance)) {
+        instance_free(instance);
+    }
 }
 
 struct instance_usage instance_usage(const struct instance *instance) {
@@ -132,9 +159,11 @@ static result start_core_instance(struct instance *instance, uint32_t index, str
 
 result instance_start(struct instance *instance, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
-    for (uint32_t i = 0; i < instance->component->lengths[PLAN_CORE_INSTANCES]; i++) {
+    for (uint32_t i = 0; !instance->has_started && i < instance->component->lengths[PLAN_CORE_INSTANCES]; i++) {
         TRY(start_core_instance(instance, i, err));
     }
+    instance->has_started = instance->is_sound = true;
+    spares_prepare(instance->component->spares, instance);
     return OK;
 }
 
@@ -182,5 +211,7 @@ result instance_call_lifted(struct instance *instance, const struct function *fu
 result instance_call(struct instance *instance, const struct component_export *function,
                      const struct instance_caller *caller, struct err *err) {
     TASK_ACTIVITY(ACTIVITY_GUEST);
-    return instance_call_lifted(instance, &instance->component->functions[function->function], caller, err);
+    result called = instance_call_lifted(instance, &instance->component->functions[function->function], caller, err);
+    instance->is_sound = instance->is_sound && !failed(called);
+    return called;
 }

@@ -45,6 +45,8 @@ RESULT instance_new(const struct component *component, const struct instance_lim
 // Drops the host resources that the guest still holds. It never waits; follow it with wipe_freed_memory.
 void instance_free(struct instance *instance);
 DEFINE_FREEP(struct instance, instance_free)
+// The same, but it may take steps: to put the instance back as it was at its start, and keep it for instance_new.
+void instance_retire(struct instance *instance);
 
 // These two run the guest, in steps. ERR_TRAP is a trap, the end of the fuel or a stack overflow; ERR_MEMORY means that
 // an account refused starting memory or a stack. They also fail as task_step does, and as any host function does.

@@ -61,6 +61,7 @@ struct component {
     struct component_export *exports;
     struct core_module *modules;
     struct program program;
+    struct spares *spares;
     // Over all core instances.
     size_t memory_bytes;
     size_t table_elements;

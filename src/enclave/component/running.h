@@ -23,10 +23,20 @@ struct instance {
     wasmtime_instance_t *core_instances;
     wasmtime_extern_t *items;  // each is looked up when it is first used
     const wasmtime_extern_t **links;
+    bool has_started;
+    bool is_sound;  // its start and its last call went well, so nothing is left half done
+    struct {
+        struct list_node in_component;
+        struct list_node in_all;
+        size_t bytes;
+    } spare;
 };
 
 // What an instance is charged for Wasmtime's records and ours.
 size_t instance_record_bytes(const struct component *component);
+struct sandbox_limits instance_sandbox_limits(const struct instance_limits *limits);
+// Ends the charges and the pointers that belong to its last call.
+void instance_forget_call(struct instance *instance);
 
 const wasmtime_extern_t *instance_item(struct instance *instance, uint32_t item);
 // sandbox_call, within the limit on nesting.

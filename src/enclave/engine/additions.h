@@ -24,6 +24,16 @@ wasmtime_call_future_t *cloister_instance_new_async(wasmtime_context_t *context,
                                                     wasmtime_instance_t *out, wasm_trap_t **trap,
                                                     wasmtime_error_t **error);
 
+// The globals that the code of these instances can set, with their values. NULL if it can change more than those and
+// its memory, or if there are too many for one step.
+struct cloister_state *cloister_state_capture(wasmtime_context_t *context, const wasmtime_instance_t *instances,
+                                              size_t count);
+// Sets the globals again. With `has_shrunk`, Wasmtime also asks the first memory for its size. No call may be under
+// way.
+void cloister_state_restore(const struct cloister_state *state, wasmtime_context_t *context, bool has_shrunk);
+// Accepts NULL.
+void cloister_state_delete(struct cloister_state *state);
+
 enum cloister_verdict {
     CLOISTER_REFUSE,
     CLOISTER_ALLOW,

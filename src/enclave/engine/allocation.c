@@ -2,7 +2,6 @@
 #include "enclave/engine/runtime.h"
 
 #include "enclave/memory/arena.h"
-#include "enclave/memory/stack.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
 
@@ -12,13 +11,6 @@
 // Beyond what is prepaid, room to grow into takes this fraction at most of what is left: other calls need that too.
 #define SPARE_FRACTION 4
 #define GROWTH_COST_NS 500
-
-struct linear_memory {
-    struct sandbox *sandbox;
-    uint8_t *run;
-    size_t size;       // as the guest sees it; the rest of the run is untouched
-    uint8_t *new_run;  // while it moves
-};
 
 result allocation_probe(size_t bytes, struct err *err) {
     if (bytes > PROBE_MIN_BYTES) {
@@ -163,6 +155,7 @@ static wasmtime_error_t *new_memory(void *data, const wasm_memorytype_t *type, s
     memory->sandbox = sandbox;
     memory->size = minimum;
     sandbox->memory_bytes += minimum;
+    sandbox->first_memory = sandbox->memory_count++ ? sandbox->first_memory : memory;
     *out = (wasmtime_linear_memory_t){memory, measure_memory, grow_memory, free_memory};
     return NULL;
 }
@@ -187,26 +180,29 @@ static bool on_table_growing(size_t current_elements, size_t desired_elements) {
 struct cloister_limiter allocation_limiter = {on_memory_growing, on_table_growing};
 
 static uint8_t *measure_stack(void *data, size_t *size) {
-    const struct stack *stack = data;
+    const struct stack *stack = &((struct fiber_stack *)data)->stack;
     *size = stack->size;
     return stack->base + stack->size;
 }
 
 static void free_stack(void *data) {
-    stack_free(data);
-    free(data);
+    struct fiber_stack *fiber = data;
+    list_remove(&fiber->node);
+    stack_free(&fiber->stack);
+    free(fiber);
 }
 
 static wasmtime_error_t *new_stack(void *data, size_t size, bool wants_zeros, wasmtime_stack_memory_t *out) {
     (void)data;
     ASSERT(!wants_zeros);
     struct sandbox *sandbox = sandbox_running();
-    struct stack *stack = new_record(sandbox, sizeof *stack);
-    if (!stack || failed(stack_new(sandbox->limits.runtime_account, size, stack, &sandbox->refusal))) {
-        free(stack);
+    struct fiber_stack *fiber = new_record(sandbox, sizeof *fiber);
+    if (!fiber || failed(stack_new(sandbox->limits.runtime_account, size, &fiber->stack, &sandbox->refusal))) {
+        free(fiber);
         return wasmtime_error_new("refused");
     }
-    *out = (wasmtime_stack_memory_t){stack, measure_stack, free_stack};
+    list_push(&sandbox->fibers, &fiber->node);
+    *out = (wasmtime_stack_memory_t){fiber, measure_stack, free_stack};
     return NULL;
 }
 

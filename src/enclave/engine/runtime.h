@@ -3,6 +3,19 @@
 
 #include "enclave/engine/additions.h"
 #include "enclave/engine/sandbox.h"
+#include "enclave/memory/stack.h"
+
+struct linear_memory {
+    struct sandbox *sandbox;
+    uint8_t *run;
+    size_t size;       // as the guest sees it; the rest of the run is untouched
+    uint8_t *new_run;  // while it moves
+};
+
+struct fiber_stack {
+    struct stack stack;
+    struct list_node node;
+};
 
 wasm_engine_t *engine_of(enum stack_class stack_class);
 

@@ -42,7 +42,10 @@ void sandbox_init(struct sandbox *sandbox, const struct program *program, struct
 void sandbox_end(struct sandbox *sandbox) {
     buf_free(&sandbox->trace);
     if (sandbox->store) {
+        cloister_state_delete(TAKE(sandbox->mark.state));
         wasmtime_store_delete(TAKE(sandbox->store));
+    }
+    if (sandbox->limits.guest_account) {
         account_refund(sandbox->limits.guest_account, sandbox->table_elements * TABLE_ELEMENT_BYTES);
     }
 }
@@ -70,6 +73,7 @@ wasm_trap_t *sandbox_on_plain_import(void *data, wasmtime_caller_t *caller, wasm
     for (size_t i = 0; i < import->signature.parameter_count; i++) {
         values[i] = bits_of(import->signature.parameters[i], raw[i].i64);
     }
+    sandbox->has_called_import = true;
     sandbox->failure = import->run(sandbox, import, values, sandbox->err).code;
     if (sandbox->failure) {
         return wasmtime_trap_new_code(WASMTIME_TRAP_CODE_INTERRUPT);
@@ -104,6 +108,7 @@ static result answer_parked_call(struct sandbox *sandbox, struct err *err) {
     // The import may call the guest, which may park again.
     struct parked_call call = sandbox->parked;
     sandbox->parked.import = NULL;
+    sandbox->has_called_import = true;
     const struct core_signature *signature = &call.import->signature;
     uint64_t values[CORE_PARAMETERS_MAX];
     for (size_t i = 0; i < signature->parameter_count; i++) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/list.h"
 #include "enclave/engine/program.h"
 #include "enclave/memory/ledger.h"
 
@@ -36,6 +37,14 @@ struct parked_call {
     wasmtime_val_t *results;
 };
 
+// What it was when it had started. See rewind.h.
+struct sandbox_mark {
+    struct cloister_state *state;
+    uint64_t fuel;
+    size_t memory_bytes;
+    size_t run_bytes;
+};
+
 struct sandbox {
     size_t memory_bytes;  // over all linear memories; it changes whenever one of them grows or moves
     unsigned depth;       // how many calls into the guest are under way
@@ -50,6 +59,11 @@ struct sandbox {
     wasmtime_context_t *context;
     uint64_t fuel_counted;  // towards the task's slices
     size_t table_elements;
+    size_t memory_count;
+    struct linear_memory *first_memory;
+    struct list fibers;
+    struct sandbox_mark mark;
+    bool has_called_import;
     struct linear_memory *last_measured;
     struct linear_memory *moving;
     struct parked_call parked;

@@ -100,7 +100,8 @@ static void *alloc(size_t bytes, size_t alignment, bool is_reserved) {
         }
         return alloc_small(max_u64(bytes, alignment), is_reserved);
     }
-    struct account *account = heap_account();
+    // What Wasmtime makes for one call may serve later ones. Tenants are charged estimates for it instead.
+    struct account *account = is_reserved ? ledger_system() : heap_account();
     // No library asks for a larger block, so it is safe to shrink caches for one.
     if (is_reserved || bytes < ARENA_PLAIN_MAX_BYTES) {
         return (is_reserved ? arena_alloc_reserved : arena_alloc_plain)(account, bytes);

@@ -85,6 +85,10 @@ result stack_new(struct account *account, size_t size, struct stack *out, struct
     return OK;
 }
 
+void stack_transfer(struct stack stack, struct account *account) {
+    arena_transfer(run_of(stack), account);
+}
+
 void stack_check(struct stack stack) {
     ASSERT(*(const uint64_t *)(const void *)stack.base == CANARY);
     ASSERT(platform_has_page_faults() || guard_is_whole(run_of(stack)));

@@ -20,6 +20,8 @@ size_t stack_cost_bytes(size_t size);
 RESULT stack_new(struct account *account, size_t size, struct stack *out, struct err *err);
 // Accepts a zeroed stack, and leaves one.
 void stack_free(struct stack *stack);
+// As arena_transfer.
+void stack_transfer(struct stack stack, struct account *account);
 // Ends the enclave if the stack has overflowed. On first-generation SGX the guard page does not fault, so call this
 // before anything else runs.
 void stack_check(struct stack stack);

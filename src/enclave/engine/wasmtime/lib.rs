@@ -4,6 +4,7 @@ mod bulk;
 mod checkpoints;
 mod names;
 mod segments;
+mod state;
 
 pub use wasmtime_c_api::*;
 
@@ -138,7 +139,7 @@ pub unsafe extern "C" fn cloister_validate(wasm: *const u8, len: usize, allows_p
 }
 
 fn rewrite(wasm: &[u8]) -> Result<Vec<u8>> {
-    checkpoints::add(&bulk::cut(&segments::cut(wasm)?)?)
+    checkpoints::add(&state::export(&bulk::cut(&segments::cut(wasm)?)?)?)
 }
 
 #[unsafe(no_mangle)]
@@ -185,6 +186,23 @@ pub unsafe extern "C" fn cloister_instance_new_async<'a>(
         }
     }))
 }
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cloister_state_capture(
+    store: WasmtimeStoreContextMut<'_>,
+    instances: NonNull<Instance>,
+    count: usize,
+) -> Option<Box<state::State>> {
+    state::State::capture(store, unsafe { slice::from_raw_parts(instances.as_ptr(), count) }).map(Box::new)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cloister_state_restore(state: &state::State, store: WasmtimeStoreContextMut<'_>, has_shrunk: bool) {
+    state.restore(store, has_shrunk);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cloister_state_delete(_state: Option<Box<state::State>>) {}
 
 #[repr(C)]
 pub enum Verdict {

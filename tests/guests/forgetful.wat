@@ -1,0 +1,31 @@
+;; Each function reports a part of its instance's state, and then changes it.
+(component
+  (core module $main
+    (memory 2)
+    (data (i32.const 70000) "\07")
+    (global $hidden (mut i64) (i64.const 5))
+    (global $vector (mut v128) (v128.const i64x2 1 2))
+    (func $start (i32.store8 (i32.const 8) (i32.const 3)))
+    (start $start)
+    (func (export "globals") (result i64)
+      (i64.add (global.get $hidden) (i64x2.extract_lane 1 (global.get $vector)))
+      (global.set $hidden (i64.const 100))
+      (global.set $vector (v128.const i64x2 100 100)))
+    ;; The sum of all bytes, once the memory has grown by so many pages.
+    (func (export "bytes") (param $pages i32) (result i64) (local $at i32) (local $sum i64)
+      (drop (memory.grow (local.get $pages)))
+      (loop $next
+        (local.set $sum (i64.add (local.get $sum) (i64.load8_u (local.get $at))))
+        (i32.store8 (local.get $at) (i32.const 255))
+        (local.set $at (i32.add (local.get $at) (i32.const 1)))
+        (br_if $next (i32.lt_u (local.get $at) (i32.shl (memory.size) (i32.const 16)))))
+      (local.get $sum))
+    (func (export "pages") (result i32) (memory.size))
+    (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0)))
+    (func (export "spoil") (global.set $hidden (i64.const 100)) (unreachable)))
+  (core instance $main (instantiate $main))
+  (func (export "globals") (result u64) (canon lift (core func $main "globals")))
+  (func (export "bytes") (param "pages" u32) (result u64) (canon lift (core func $main "bytes")))
+  (func (export "pages") (result u32) (canon lift (core func $main "pages")))
+  (func (export "load") (param "at" u32) (result u32) (canon lift (core func $main "load")))
+  (func (export "spoil") (canon lift (core func $main "spoil"))))
