@@ -2,18 +2,6 @@
 
 #include <string.h>
 
-struct slice slice_from_text(const char *text) {
-    return slice_new(text, strlen(text));
-}
-
-bool slice_equal(struct slice a, struct slice b) {
-    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
-}
-
-bool slice_is(struct slice slice, const char *text) {
-    return slice_equal(slice, slice_from_text(text));
-}
-
 static uint8_t lower(uint8_t byte) {
     return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
 }
@@ -58,61 +46,10 @@ struct slice slice_trim(struct slice slice) {
     return slice;
 }
 
-struct slice slice_take_up_to(struct slice *in, size_t len) {
-    struct slice taken = {in->data, min_u64(len, in->len)};
-    if (taken.len) {
-        in->data += taken.len;
-        in->len -= taken.len;
-    }
-    return taken;
-}
-
-bool slice_take(struct slice *in, size_t len, struct slice *out) {
-    if (len > in->len) {
-        return false;
-    }
-    *out = slice_take_up_to(in, len);
-    return true;
-}
-
-bool slice_take_copy(struct slice *in, void *out, size_t len) {
-    struct slice taken;
-    if (!slice_take(in, len, &taken)) {
-        return false;
-    }
-    if (len) {
-        memcpy(out, taken.data, len);
-    }
-    return true;
-}
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are copied as they lie");
-
-bool slice_take_u8(struct slice *in, uint8_t *out) {
-    return slice_take_copy(in, out, sizeof *out);
-}
-
-bool slice_take_u32(struct slice *in, uint32_t *out) {
-    return slice_take_copy(in, out, sizeof *out);
-}
-
-bool slice_take_u64(struct slice *in, uint64_t *out) {
-    return slice_take_copy(in, out, sizeof *out);
-}
-
 bool slice_take_prefixed(struct slice *in, struct slice *out) {
     struct slice rest = *in;
     uint32_t len = 0;
     if (!slice_take_u32(&rest, &len) || !slice_take(&rest, len, out)) {
-        return false;
-    }
-    *in = rest;
-    return true;
-}
-
-bool slice_skip_prefix(struct slice *in, const char *text) {
-    struct slice rest = *in;
-    if (!slice_is(slice_take_up_to(&rest, strlen(text)), text)) {
         return false;
     }
     *in = rest;
