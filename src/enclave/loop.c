@@ -3,6 +3,7 @@
 #include "enclave/edge/edge.h"
 #include "enclave/edge/request.h"
 #include "enclave/http/server.h"
+#include "enclave/tally.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/task/share.h"
 #include "enclave/task/sliced.h"
@@ -13,6 +14,7 @@
 #define BATCH_MAX_NS (TASK_SLICE_NS / 2)
 // Less work than this is counted with the next slice, which saves reading the clock.
 #define WORTH_TIMING_NS (10 * NS_PER_US)
+#define RING_INTERVAL_NS TASK_SLICE_NS
 
 static bool has_started;
 
@@ -51,8 +53,19 @@ static result take_messages(struct err *err) {
     return OK;
 }
 
+// Ringing leaves the enclave, so a run of short slices shares one ring. Sleeping rings for whatever is left.
+static void flush_now_and_then(void) {
+    static uint64_t quiet_until_ns;
+    if (task_now_ns() >= quiet_until_ns) {
+        uint64_t rings = tally.rings;
+        edge_flush();
+        quiet_until_ns = tally.rings == rings ? 0 : task_now_ns() + RING_INTERVAL_NS;
+    }
+}
+
 static void rest(bool wants_room) {
     if (arena_wipe_step()) {
+        flush_now_and_then();
         scheduler_note_work(ACTIVITY_WIPE);
         return;
     }
@@ -86,7 +99,7 @@ result loop_run(result (*start)(void *context, struct err *err), void *context, 
         bool wants_room = sockets_resume_writers();
         arena_keep_headroom();
         if (scheduler_run_slice()) {
-            edge_flush();
+            flush_now_and_then();
         } else {
             rest(wants_room);
         }

@@ -10,6 +10,12 @@ struct tally {
     uint64_t secrets_stored;
     uint64_t secrets_retrieved;  // values that guests were given
     uint64_t quotes_checked;     // of other enclaves
+
+    // What leaves the enclave on SGX. OpenSSL's calls for its random numbers are not counted.
+    uint64_t rings;
+    uint64_t sleeps;
+    uint64_t system_calls;
+    uint64_t clock_reads;
 };
 
 extern struct tally tally;

@@ -4,6 +4,7 @@
 #include "enclave/apps/call.h"
 #include "enclave/component/spares.h"
 #include "enclave/json/writer.h"
+#include "enclave/tally.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/trust/clock.h"
 #include "wire/json_write.h"
@@ -49,6 +50,12 @@ static void write_work(struct buf *out) {
     json_member_u64(out, "total", call_counts().total);
     json_member_u64(out, "on_spares", spares_counts().reuses);
     json_member_u64(out, "refused", api_refused_count());
+    json_close(out, '}');
+    open_object(out, "boundary");
+    json_member_u64(out, "rings", tally.rings);
+    json_member_u64(out, "sleeps", tally.sleeps);
+    json_member_u64(out, "system_calls", tally.system_calls);
+    json_member_u64(out, "clock_reads", tally.clock_reads);
     json_close(out, '}');
     open_object(out, "code");
     json_member_u64(out, "compiles", compile_count());

@@ -4,6 +4,7 @@
 #include "abi/shared_copy.h"
 #include "enclave/edge/slots.h"
 #include "enclave/platform/platform.h"
+#include "enclave/tally.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -38,6 +39,8 @@ result edge_receive(struct abi_message *message, struct slice *payload, struct e
 void edge_flush(void) {
     channel_flush(&channel);
     if (channel_should_ring(&channel)) {
+        tally.rings++;
+        tally.system_calls++;
         // A full pipe rings already, and a closed one shows in edge_sleep.
         ssize_t written = write(STDOUT_FILENO, "", 1);
         (void)written;
@@ -52,7 +55,10 @@ void edge_sleep(uint64_t timeout_ns, bool wants_room) {
     struct pollfd doorbell = {.fd = STDIN_FILENO, .events = POLLIN};
     struct timespec timeout = {.tv_sec = (time_t)(timeout_ns / NS_PER_S), .tv_nsec = (long)(timeout_ns % NS_PER_S)};
     uint8_t rings[64];
-    if (ppoll(&doorbell, 1, timeout_ns == UINT64_MAX ? NULL : &timeout, NULL) > 0 &&
+    bool has_rung = ppoll(&doorbell, 1, timeout_ns == UINT64_MAX ? NULL : &timeout, NULL) > 0;
+    tally.sleeps++;
+    tally.system_calls += 1 + has_rung;
+    if (has_rung &&
         (read(STDIN_FILENO, rings, sizeof rings) == 0 || (doorbell.revents & (POLLHUP | POLLERR | POLLNVAL)))) {
         _exit(0);
     }

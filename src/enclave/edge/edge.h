@@ -15,8 +15,8 @@ bool edge_has_room(void);
 // Copies in the host's next message, or sets message->kind to 0. `payload` is valid until the next call.
 RESULT edge_receive(struct abi_message *message, struct slice *payload, struct err *err);
 
-// Pushes on what is queued, and rings the doorbell if the host sleeps and has something to do. Call it after each
-// slice.
+// Pushes on what is queued, and rings the doorbell if the host sleeps and has something to do. Call it between
+// slices.
 void edge_flush(void);
 // Sleeps until the host rings or `timeout_ns` has passed; UINT64_MAX is for ever. With `wants_room`, the host also
 // rings when it has emptied the ring. Exits the process if the host has gone.

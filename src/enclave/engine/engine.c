@@ -2,6 +2,7 @@
 
 #include "enclave/engine/runtime.h"
 #include "enclave/memory/arena.h"
+#include "enclave/platform/platform.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,7 +47,7 @@ result engine_failure(wasmtime_error_t *error, enum err_code code, struct err *e
 }
 
 static bool protect_code(void *code, size_t len, bool is_executable) {
-    return mprotect(code, len, PROT_READ | (is_executable ? PROT_EXEC : PROT_WRITE)) == 0;
+    return platform_protect(code, len, PROT_READ | (is_executable ? PROT_EXEC : PROT_WRITE));
 }
 
 // In an enclave the host answers CPUID, so all that it gets to choose is one of two levels of x86-64.

@@ -29,7 +29,7 @@ static void *run_of(struct stack stack) {
 // before it has crossed the whole page.
 static bool guard_set(uint64_t *guard) {
     if (platform_has_page_faults()) {
-        return mprotect(guard, ARENA_PAGE_BYTES, PROT_NONE) == 0;
+        return platform_protect(guard, ARENA_PAGE_BYTES, PROT_NONE);
     }
     for (size_t i = 0; i < GUARD_WORDS; i++) {
         guard[i] = CANARY;
@@ -58,7 +58,7 @@ static bool pool_shrink(void) {
         return false;
     }
     void *run = run_of(pool_take(0));
-    ASSERT(mprotect(run, ARENA_PAGE_BYTES, PROT_READ | PROT_WRITE) == 0);
+    ASSERT(platform_protect(run, ARENA_PAGE_BYTES, PROT_READ | PROT_WRITE));
     arena_free(run, SIZE_MAX);
     return true;
 }

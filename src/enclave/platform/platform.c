@@ -3,6 +3,7 @@
 #include "enclave/platform/cpu.h"
 #include "enclave/platform/device.h"
 #include "enclave/platform/lockdown.h"
+#include "enclave/tally.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -119,8 +120,14 @@ result platform_lock_down(struct err *err) {
     return kind == SIM ? lockdown_apply(err) : OK;
 }
 
+bool platform_protect(void *pages, size_t len, int protection) {
+    tally.system_calls++;
+    return mprotect(pages, len, protection) == 0;
+}
+
 static uint64_t read_clock_ns(clockid_t clock) {
     struct timespec time;
+    tally.clock_reads++;
     ASSERT(clock_gettime(clock, &time) == 0);
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }

@@ -19,6 +19,8 @@ bool platform_is_sgx(void);
 const char *platform_profile(void);
 // False in the first-generation profile, where mprotect does nothing and a fault never reaches the enclave.
 bool platform_has_page_faults(void);
+// mprotect, within the arena.
+MUST_USE bool platform_protect(void *pages, size_t len, int protection);
 
 // Maps the memory that is shared with the host. Only edge/ calls this.
 RESULT platform_map_region(struct abi_region **out, struct err *err);
