@@ -55,7 +55,7 @@ def test_a_cancelled_call_gives_its_memory_back(server):
         return tenant_metric(server, "memory_used_bytes")["holder"]
 
     server.deploy("holder", "neighbour", server.add_tenant("holder"))
-    server.call("holder", "sleep", millis=0)
+    server.call("holder", "hold", bytes=1, millis=0)
     before = used()
     call = server.start_call("holder", "hold", bytes=32 * MIB, millis=10**9)
     wait_until(lambda: used() >= before + 32 * MIB, "the call holds its memory")

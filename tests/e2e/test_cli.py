@@ -292,6 +292,7 @@ def test_tenant_limit_changes_what_is_given_and_shows_the_rest(server, tmp_path)
         "app_memory_bytes": 8 * MIB,
         "fuel": 10**9,
         "timeout_ms": 5000,
+        "egress_deadline_ms": 600_000,
         "max_calls": 7,
         "max_connections": 6,
         "max_handles": 50,

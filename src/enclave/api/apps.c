@@ -123,6 +123,7 @@ result apps_list(struct api_request *request, struct err *err) {
         if (app->release) {
             TRY(write_app(app, &request->reply, err));
             json_close(&request->reply, '}');
+            TRY(api_set_aside(request, err));
         }
     }
     buf_put_text(&request->reply, "]}");

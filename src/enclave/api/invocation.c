@@ -101,15 +101,6 @@ static result find_function(const struct invocation *invocation, const struct co
     return OK;
 }
 
-static result explain(const struct call *call, result outcome, uint64_t timeout_ms, struct err *err) {
-    REQUIRE(outcome.code != ERR_TIMEOUT, err, ERR_TIMEOUT, "the call passed its deadline of %" PRIu64 " ms (--timeout)",
-            timeout_ms);
-    // Once the function has been called, no status may suggest that the request was merely turned away.
-    REQUIRE(!failed(outcome) || (outcome.code != ERR_TRAP && !call->has_entered), err, ERR_TRAP, "call failed: %s",
-            err->message);
-    return outcome;
-}
-
 static result admit_and_run(struct invocation *invocation, struct err *err) {
     invocation->call.argument_bytes = invocation->document.len;
     TRY(call_admit(&invocation->call, invocation->reading.account ? 0 : request_cost_bytes() + invocation->document.len,
@@ -179,7 +170,7 @@ static result call_function(struct invocation *invocation, struct err *err) {
     uint64_t timeout_ms = release_limit(release, LIMIT_TIMEOUT_MS);
     DEFER(task_scope_leave) struct task_scope outer =
         task_scope_enter((struct task_scope){.deadline_ns = task_now_ns() + timeout_ms * NS_PER_MS});
-    return explain(&invocation->call, admit_and_run(invocation, err), timeout_ms, err);
+    return call_explain(&invocation->call, admit_and_run(invocation, err), timeout_ms, err);
 }
 
 static result describe(struct invocation *invocation, struct err *err) {

@@ -1,12 +1,16 @@
 #include "enclave/api/request.h"
 
+#include "enclave/task/sliced.h"
 #include "wire/json_write.h"
 #include "wire/url.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define PIECE_BYTES (16 * KIB - 64)
 
 static uint64_t refused_count;
 
@@ -156,16 +160,59 @@ void api_add_state_version(struct api_request *request) {
     }
 }
 
+struct piece {
+    struct list_node node;
+    uint8_t bytes[PIECE_BYTES];
+};
+
+result api_set_aside(struct api_request *request, struct err *err) {
+    // The JSON writer looks at the last byte, so one always stays.
+    while (request->reply.len > PIECE_BYTES) {
+        REQUIRE(request->earlier_pieces.count < API_REPLY_MAX_BYTES / PIECE_BYTES, err, ERR_LIMIT,
+                "the reply is larger than the limit of %zu bytes", API_REPLY_MAX_BYTES);
+        struct piece *piece = calloc(1, sizeof *piece);
+        REQUIRE(piece, err, ERR_MEMORY, "not enough memory for the reply");
+        memcpy(piece->bytes, request->reply.data, PIECE_BYTES);
+        buf_drop(&request->reply, PIECE_BYTES);
+        list_push(&request->earlier_pieces, &piece->node);
+    }
+    return OK;
+}
+
+static result send_pieces(struct api_request *request, struct err *err) {
+    api_add_field(request, "Content-Type: application/json");
+    struct stream_head head = {200, slice_from_text(request->fields), true,
+                               request->earlier_pieces.count * PIECE_BYTES + request->reply.len};
+    TRY(exchange_stream_begin(request->exchange, &head, err));
+    LIST_EACH (piece, &request->earlier_pieces, struct piece, node) {
+        TRY(exchange_stream_write(request->exchange, SLICE_OF(piece->bytes), err));
+    }
+    TRY(exchange_stream_write(request->exchange, buf_slice(&request->reply), err));
+    exchange_stream_end(request->exchange);
+    return OK;
+}
+
+static void free_reply(struct api_request *request) {
+    buf_free(&request->reply);
+    LIST_EACH (piece, &request->earlier_pieces, struct piece, node) {
+        list_remove(&piece->node);
+        free(piece);
+        task_pause(sliced_copy_cost_ns(PIECE_BYTES));
+    }
+}
+
 void api_reply(struct api_request *request, result outcome, const struct err *cause) {
     api_add_state_version(request);
     struct err unwritten = {0};
-    if (!failed(outcome) && !failed(buf_finish(&request->reply, "the reply", &unwritten))) {
-        exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});
-    } else {
-        buf_free(&request->reply);
+    if (failed(outcome) || failed(buf_finish(&request->reply, "the reply", &unwritten))) {
+        free_reply(request);
         reply_with_error(request, failed(outcome) ? cause : &unwritten);
+    } else if (request->earlier_pieces.count) {
+        ignore(send_pieces(request, &unwritten));  // the connection then closes
+    } else {
+        exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});
     }
-    buf_free(&request->reply);
+    free_reply(request);
 }
 
 uint64_t api_refused_count(void) {

@@ -19,6 +19,7 @@ struct api_request {
     struct collection *collection;      // the one that the route names, once it is known; held
     bool has_collection_token;          // so the caller is not the tenant itself
     struct buf reply;
+    struct list earlier_pieces;         // of the reply: see api_set_aside
     char fields[API_FIELDS_MAX_BYTES];  // further header lines for the reply
     bool is_call;                       // so a failure has the shape of a call's
     unsigned failure_status;            // if set, the status of every failure but one to read the request
@@ -64,6 +65,10 @@ RESULT api_read_control(struct api_request *request, struct json_object **out, s
 
 // Writes {"removed":NAME} as the reply.
 void api_write_removed(struct api_request *request, struct slice name);
+
+// Call it between the entries of a long list. It moves most of request->reply to a piece of its own, since an arena
+// that is full of small things may have no long run.
+RESULT api_set_aside(struct api_request *request, struct err *err);
 
 unsigned api_status_for(enum err_code code);
 // Adds Cloister-State-Version, if the caller may know it.

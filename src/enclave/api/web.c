@@ -9,10 +9,10 @@
 #include "enclave/task/wipe.h"
 #include "enclave/web/visit.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #define HANDLER_INTERFACE "wasi:http/incoming-handler"
+#define HANDLER ((struct function_name){SLICE(HANDLER_INTERFACE), SLICE("handle")})
 
 // The list of exports tells without loading the code.
 static struct app *if_web_app(struct app *app) {
@@ -36,16 +36,13 @@ static result check_caller(struct api_request *request, struct call *call, struc
     REQUIRE(release, err, ERR_NOT_FOUND, "the app '%s' has been removed", call->app->name.text);
     TRY(attested_check_call(release, call->binding, err));
     permit_offer(&call->permit, api_app_token(request));
-    return permit_call(&call->permit, call->app, release, function_name_new(SLICE(HANDLER_INTERFACE), SLICE("handle")),
-                       err);
+    return permit_call(&call->permit, call->app, release, HANDLER, err);
 }
 
 // It may be the owner's own token, which a guest that passes headers on would give away.
 static const char *header_to_hide(const struct api_request *request, const struct call *call) {
     struct slice token;
-    struct policy policy =
-        rule_for_function(&call->release->settings.rule, function_name_new(SLICE(HANDLER_INTERFACE), SLICE("handle")));
-    if (policy.kind == POLICY_PUBLIC) {
+    if (!permit_needs_token(call->release, HANDLER)) {
         return NULL;
     }
     return http_head_find(exchange_head(request->exchange), "x-app-auth", &token) == 1 ? "x-app-auth" : "authorization";
@@ -72,12 +69,7 @@ static result serve(struct api_request *request, struct call *call, struct slice
     result outcome = admit_and_run(request, call, &visit, &caller, err);
     task_scope_leave(&outer);
     call_finish(call);
-    outcome = visit_finish(&visit, outcome, err);
-    REQUIRE(outcome.code != ERR_TIMEOUT, err, ERR_TIMEOUT, "the call passed its deadline of %" PRIu64 " ms (--timeout)",
-            timeout_ms);
-    REQUIRE(!failed(outcome) || (outcome.code != ERR_TRAP && !call->has_entered), err, ERR_TRAP, "call failed: %s",
-            err->message);
-    return outcome;
+    return call_explain(call, visit_finish(&visit, outcome, err), timeout_ms, err);
 }
 
 static result serve_in_app(struct api_request *request, struct app *found, struct slice prefix, struct err *err) {

@@ -9,6 +9,8 @@
 #include "enclave/guest/console.h"
 #include "enclave/task/wipe.h"
 
+#include <inttypes.h>
+
 #define WASM_PAGE_BYTES (64 * KIB)
 // Calls that run need a little more on their way: a connection, a response, a second fiber to receive it.
 #define ROOM_TO_FINISH_BYTES (512 * KIB)
@@ -226,6 +228,15 @@ result call_run(struct call *call, const struct component_export *function, cons
     }
     task_uncommit();
     call_finish(call);
+    return outcome;
+}
+
+result call_explain(const struct call *call, result outcome, uint64_t timeout_ms, struct err *err) {
+    REQUIRE(outcome.code != ERR_TIMEOUT, err, ERR_TIMEOUT, "the call passed its deadline of %" PRIu64 " ms (--timeout)",
+            timeout_ms);
+    // Once the function has been called, no status may suggest that the request was merely turned away.
+    REQUIRE(!failed(outcome) || (outcome.code != ERR_TRAP && !call->has_entered), err, ERR_TRAP, "call failed: %s",
+            err->message);
     return outcome;
 }
 

@@ -38,6 +38,8 @@ static inline const struct component *call_component(const struct call *call) {
 // wiped and its place is free for the next call, so neither the component nor `function` may be used again.
 RESULT call_run(struct call *call, const struct component_export *function, const struct instance_caller *caller,
                 struct err *err);
+// Words the outcome of admitting and running a call, under a deadline of `timeout_ms`, for its caller.
+RESULT call_explain(const struct call *call, result outcome, uint64_t timeout_ms, struct err *err);
 // Frees the call's place early, for one that runs nothing.
 void call_finish(struct call *call);
 void call_end(struct call *call);

@@ -82,6 +82,7 @@ result mini_list(struct order *order, struct err *err) {
     for (const struct app *app; (app = app_after(held, name_slice(&last)));) {
         last = app->name;
         TRY(app->release ? mini_write_info(app, &request->reply, err) : OK);
+        TRY(api_set_aside(request, err));
     }
     buf_put_text(&request->reply, "]}");
     return OK;
