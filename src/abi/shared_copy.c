@@ -2,28 +2,23 @@
 
 #include <string.h>
 
+// As fast as memcpy, which is free to use unaligned and overlapping accesses.
+static void copy_words(volatile void *to, const volatile void *from, size_t count) {
+    __asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
+}
+
 void shared_copy_in(void *to, const volatile uint64_t *from, size_t len) {
-    uint8_t *out = to;
     size_t whole = len / 8;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < whole; i++) {
-        uint64_t word = from[i];
-        memcpy(out + 8 * i, &word, 8);
-    }
+    copy_words(to, from, whole);
     if (len % 8) {
         uint64_t word = from[whole];
-        memcpy(out + 8 * whole, &word, len % 8);
+        memcpy((uint8_t *)to + 8 * whole, &word, len % 8);
     }
 }
 
 void shared_copy_out(volatile uint64_t *to, struct slice from) {
     size_t whole = from.len / 8;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < whole; i++) {
-        uint64_t word = 0;
-        memcpy(&word, from.data + 8 * i, 8);
-        to[i] = word;
-    }
+    copy_words(to, from.data, whole);
     if (from.len % 8) {
         uint64_t word = 0;
         memcpy(&word, from.data + 8 * whole, from.len % 8);
