@@ -12,6 +12,10 @@
 
 // The enclave keeps to its window. This only bounds the damage if it did not.
 #define QUEUE_MAX_BYTES (2 * ABI_SEND_WINDOW)
+// A record up to this size is cheaper to copy than to give a system call and a packet of its own.
+#define GATHERED_MAX_BYTES (4 * KIB)
+// What the ring cannot take of one read waits in its backlog.
+#define READ_MAX_BYTES (4 * ABI_PAYLOAD_MAX)
 
 struct proxy {
     struct instance *enclave;
@@ -19,13 +23,15 @@ struct proxy {
     bool allows_private_egress;
     struct tree connections;
     struct list waiting_for_room;
+    struct list gathering;
     uint64_t last_inbound_id;
-    uint8_t incoming[ABI_PAYLOAD_MAX];
+    uint8_t incoming[READ_MAX_BYTES];
 };
 
 struct connection {
     struct tree_node by_id;
     struct list_node waiting;
+    struct list_node gathering;  // while the socket has not been offered the queue
     struct proxy *proxy;
     struct dial *dial;
     int fd;  // -1 until connected
@@ -93,6 +99,7 @@ static struct connection *connection_new(struct proxy *proxy, uint64_t id) {
 static void connection_drop(struct connection *connection) {
     tree_remove(&connection->proxy->connections, &connection->by_id);
     list_remove(&connection->waiting);
+    list_remove(&connection->gathering);
     if (connection->dial) {
         dial_cancel(connection->dial);
     }
@@ -146,7 +153,8 @@ static void connection_settle(struct connection *connection) {
         connection->is_shut_down = true;
         shutdown(connection->fd, SHUT_WR);
     }
-    int events = (wants_to_read(connection) ? UV_READABLE : 0) | (connection->queue.len ? UV_WRITABLE : 0);
+    bool is_held_up = connection->queue.len && !connection->gathering.owner;
+    int events = (wants_to_read(connection) ? UV_READABLE : 0) | (is_held_up ? UV_WRITABLE : 0);
     if (connection->fd >= 0 && events != connection->watched_events) {
         connection->watched_events = events;
         uv_poll_start(&connection->poll, events, on_socket_event);
@@ -157,10 +165,12 @@ static void connection_settle(struct connection *connection) {
 static void read_once(struct connection *connection) {
     uint8_t *incoming = connection->proxy->incoming;
     uint64_t allowed = connection->is_closing ? ABI_PAYLOAD_MAX : connection->credit - connection->delivered;
-    ssize_t len = recv(connection->fd, incoming, min_u64(allowed, ABI_PAYLOAD_MAX), 0);
+    ssize_t len = recv(connection->fd, incoming, min_u64(allowed, READ_MAX_BYTES), 0);
     if (len > 0) {
         connection->delivered += (uint64_t)len;
-        tell(connection, ABI_DATA, 0, slice_new(incoming, (size_t)len));
+        for (struct slice rest = slice_new(incoming, (size_t)len); rest.len;) {
+            tell(connection, ABI_DATA, 0, slice_take_up_to(&rest, ABI_PAYLOAD_MAX));
+        }
     } else if (len == 0) {
         // The kernel reports a reset only once. If a write got it, reading ends as if with a FIN.
         end_reading(connection, connection->write_failure);
@@ -171,7 +181,9 @@ static void read_once(struct connection *connection) {
 
 // Returns how many bytes need no more sending.
 static size_t write_once(struct connection *connection, struct slice bytes) {
-    ssize_t len = connection->write_failure ? 0 : send(connection->fd, bytes.data, bytes.len, MSG_NOSIGNAL);
+    // A client's last bytes are followed at once by our FIN, which can share their packet.
+    int flags = MSG_NOSIGNAL | (connection->is_closing && !is_outbound(connection) ? MSG_MORE : 0);
+    ssize_t len = connection->write_failure ? 0 : send(connection->fd, bytes.data, bytes.len, flags);
     if (len < 0 && errno != EAGAIN && errno != EINTR) {
         connection->write_failure = status_from_errno(errno);
     }
@@ -188,9 +200,16 @@ static size_t write_once(struct connection *connection, struct slice bytes) {
 }
 
 static void write_queue(struct connection *connection) {
+    list_remove(&connection->gathering);
     buf_drop(&connection->queue, write_once(connection, buf_slice(&connection->queue)));
     if (!connection->queue.len) {
         buf_free(&connection->queue);
+    }
+}
+
+static void write_gathered(struct connection *connection) {
+    if (connection->gathering.owner) {
+        write_queue(connection);
     }
 }
 
@@ -252,8 +271,16 @@ static void serve_connect(struct proxy *proxy, const struct abi_message *message
 }
 
 static void serve_data(struct connection *connection, struct slice bytes) {
+    bool is_short = bytes.len <= GATHERED_MAX_BYTES;
+    if (!is_short) {
+        write_gathered(connection);
+    }
     if (connection->fd >= 0 && !connection->queue.len) {
-        slice_take_up_to(&bytes, write_once(connection, bytes));
+        if (is_short) {
+            list_push(&connection->proxy->gathering, &connection->gathering);
+        } else {
+            slice_take_up_to(&bytes, write_once(connection, bytes));
+        }
     }
     buf_put(&connection->queue, bytes);
     if (connection->queue.failure) {
@@ -265,6 +292,7 @@ static void serve_data(struct connection *connection, struct slice bytes) {
 
 static void serve_close(struct connection *connection, bool drops_queue) {
     if (drops_queue || connection->fd < 0) {
+        write_gathered(connection);
         connection_drop(connection);
         return;
     }
@@ -273,6 +301,7 @@ static void serve_close(struct connection *connection, bool drops_queue) {
     if (!is_outbound(connection) || uv_timer_get_due_in(&connection->timer) > ABI_LINGER_MS) {
         uv_timer_start(&connection->timer, on_time_up, ABI_LINGER_MS, 0);
     }
+    write_gathered(connection);
     connection_settle(connection);
 }
 
@@ -312,6 +341,10 @@ bool proxy_serve(struct proxy *proxy, const struct abi_message *message, struct 
 }
 
 bool proxy_resume(struct proxy *proxy) {
+    LIST_EACH (connection, &proxy->gathering, struct connection, gathering) {
+        write_queue(connection);
+        connection_settle(connection);
+    }
     LIST_EACH (connection, &proxy->waiting_for_room, struct connection, waiting) {
         if (!instance_has_room(proxy->enclave)) {
             return true;
@@ -350,6 +383,9 @@ struct proxy *proxy_new(struct instance *enclave, struct resolver *resolver, boo
 }
 
 void proxy_free(struct proxy *proxy) {
+    LIST_EACH (connection, &proxy->gathering, struct connection, gathering) {
+        write_queue(connection);
+    }
     for (struct tree_node *node = tree_first(&proxy->connections); node; node = tree_first(&proxy->connections)) {
         connection_drop(TREE_ENTRY_OF(node, struct connection, by_id));
     }
