@@ -12,7 +12,7 @@ from harness.polling import wait_until
 from harness.upstream import Upstream
 
 APPS = ["relay"]
-IDLE_PER_APP_MAX = 16
+IDLE_PER_APP_MAX = 64
 UNSAFE_IDLE_MAX_S = 1
 LAST_RESPONSE = http.response(fields={"Connection": "close"})
 

@@ -10,7 +10,8 @@
 #include <string.h>
 
 #define IDLE_MAX_NS (30 * NS_PER_S)
-#define IDLE_PER_APP_MAX 16
+// An app with more fetches at once than this closes connections, only to pay for handshakes a moment later.
+#define IDLE_PER_APP_MAX 64
 #define IDLE_MAX 128
 // Nobody pays for an idle connection, so one whose certificate makes it larger than this is closed.
 #define IDLE_FOOTPRINT_MAX_BYTES (4 * TLS_CONNECTION_BYTES)
