@@ -6,7 +6,7 @@ TEST_WORKERS ?= 3
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all examples test test-languages bench-languages java-native java test-java bench-java demo bench bench-storage bench-search lint format clean
+.PHONY: all examples test test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -47,8 +47,17 @@ bench-java: all java
 demo: examples
 	@$(PYTHON) -m bench.demo
 
-bench: examples
+# One after the other, and the second even if the first misses a goal.
+bench:
+	@$(MAKE) --no-print-directory --jobs=1 --keep-going bench-peers bench-latency
+
+bench-latency: examples
 	@$(PYTHON) -m bench.latency $(BENCH_ARGS)
+
+bench-peers: examples
+	@scripts/deps peers
+	@$(BUILD) peers-load tests/guests/cruncher.wasm
+	@$(PYTHON) -m bench.peers $(BENCH_ARGS)
 
 bench-storage: examples
 	@$(PYTHON) -m bench.storage $(BENCH_ARGS)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench.measure import Measurement
+from bench.pages import markdown_table
 from harness.units import MIB
 
 COLUMNS = ["At the same time", "Median", "p99", "Goal", "", "Failed", "Peak memory", "Longest stall", "The neighbour"]
@@ -53,10 +54,7 @@ class Result:
 
 def table(results: Sequence[Result], column_count: int = len(COLUMNS)) -> str:
     """Markdown that also reads well in a terminal, and under it the last error that each neighbour got."""
-    rows = [cells[:column_count] for cells in [COLUMNS, *(result.cells() for result in results)]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
+    lines = [markdown_table(COLUMNS[:column_count], [result.cells()[:column_count] for result in results])]
     measured = [result.measured for result in results]
     notes = [f"- {entry.row.title}: `{entry.complaint}`" for entry in measured if entry.complaint]
     return "\n".join([*lines, "", "What the neighbours were told:", "", *notes] if notes else lines)

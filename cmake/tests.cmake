@@ -23,3 +23,8 @@ endforeach()
 add_executable(byte-loop EXCLUDE_FROM_ALL bench/byte_loop.c)
 set_target_properties(byte-loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
 target_link_libraries(byte-loop own_code PkgConfig::openssl)
+
+# The load generator of the comparison with peers.
+add_executable(peers-load EXCLUDE_FROM_ALL bench/peers/load.c)
+set_target_properties(peers-load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+target_link_libraries(peers-load own_code llhttp PkgConfig::openssl)

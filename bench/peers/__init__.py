@@ -1,0 +1,1 @@
+"""Cloister beside runtimes that have no enclave boundary. docs/performance.md gives the method."""
