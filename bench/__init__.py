@@ -1,1 +1,1 @@
-"""The latency benchmark and the demo. docs/performance.md gives the method."""
+"""The benchmarks and the demo. docs/performance.md gives the method."""
