@@ -29,7 +29,7 @@ and in another terminal:
     {CLOISTER} deploy build/examples/hello.wasm
     {CLOISTER} call hello hello '{{"name":"you"}}'
 
-The examples' sources are in examples/. `make bench` measures ten worse neighbours."""
+The examples' sources are in examples/. `make bench-latency` measures ten worse neighbours."""
 
 
 def heading(text: str) -> None:

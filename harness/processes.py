@@ -11,6 +11,11 @@ def children(pid: int) -> list[int]:
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def cpu_clock(pid: int) -> int:
+    """The clock of all its threads' CPU time, as clock_getcpuclockid(3) names it on Linux. Python lacks that function."""
+    return ~pid << 3 | 2
+
+
 def status(pid: int) -> dict[str, str]:
     parts = (line.partition(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return {name: value.strip() for name, _, value in parts}

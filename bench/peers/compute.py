@@ -4,16 +4,16 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import wasmtime
 from wasmtime import component
 
+from bench.peers.stage import pinned
 from bench.stage import AMPLE_FUEL
-from harness import paths
+from harness import paths, processes
 from harness.client import Connection, call_request
 from harness.server import Server
 
@@ -100,29 +100,14 @@ class Side:
         return seconds
 
 
-def _process_cpu_clock(pid: int) -> int:
-    """What clock_getcpuclockid(3) gives on Linux. Python lacks that function."""
-    return ~pid << 3 | 2
-
-
-@contextmanager
-def _on_processors_of(pid: int) -> Iterator[None]:
-    before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, os.sched_getaffinity(pid))
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, before)
-
-
 def measure(server: Server, rounds: int = 7) -> dict[str, dict[str, list[float]]]:
     """CPU seconds for one call, by workload, side and round. Ours are the enclave's, with its TLS and HTTP."""
     server.deploy(GUEST)
     alike = Stock(is_alike=True, has_signal_traps="sgx1" not in server.arguments)
     times: dict[str, dict[str, list[float]]] = {}
-    with server.connect() as connection, _on_processors_of(server.enclave_pid):
+    with server.connect() as connection, pinned(os.sched_getaffinity(server.enclave_pid)):
         sides = [
-            Side(OURS, partial(_call_ours, connection), _process_cpu_clock(server.enclave_pid)),
+            Side(OURS, partial(_call_ours, connection), processes.cpu_clock(server.enclave_pid)),
             Side(STOCK_ALIKE, alike.call, time.CLOCK_THREAD_CPUTIME_ID),
             Side(STOCK_DEFAULTS, Stock(is_alike=False).call, time.CLOCK_THREAD_CPUTIME_ID),
         ]

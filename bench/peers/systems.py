@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.peers.stage import LOAD_CPUS, SYSTEM_CPUS, Stage, pinned
-from harness import http, paths, projects
+from harness import http, paths, processes, projects
 from harness.server import Server
 
 NGINX = paths.BUILD / "deps/nginx/usr/sbin/nginx"
@@ -68,8 +68,8 @@ class System:
     server: Server | None = None  # if it is Cloister
 
     def cpu_seconds(self) -> float:
-        """Of all its processes and threads, in the kernel too, from the clocks that clock_getcpuclockid(3) names."""
-        return sum(time.clock_gettime(~pid << 3 | 2) for pid in self.pids)
+        """Of all its processes and threads, in the kernel too."""
+        return sum(time.clock_gettime(processes.cpu_clock(pid)) for pid in self.pids)
 
 
 def _free_port() -> int:
@@ -132,7 +132,7 @@ def start_server(stage: Stage, cpus: set[int] = SYSTEM_CPUS, **options: object) 
         return stage.enter_context(Server(stage.folder(), memory="1G", **options))
 
 
-def _system(server: Server) -> System:
+def describe(server: Server) -> System:
     return System(server.port, server.ca_file, [server.process.pid, server.enclave_pid], server)
 
 
@@ -142,7 +142,7 @@ def cloister(stage: Stage, guest: str, copies: int = 1, cpus: set[int] = SYSTEM_
     with server.connect() as connection:
         for number in range(copies):
             connection.exchange(server.deploy_request(f"app-{number}", guest)).ok()
-    return _system(server)
+    return describe(server)
 
 
 def language_hello(stage: Stage, language: str) -> Path:
@@ -170,4 +170,4 @@ def kept_cloister(stage: Stage, component: Path) -> System:
         shutil.rmtree(data)
         server = start_server(stage, data=data)
         projects.deploy(server, component, "--name", "app-0")
-    return _system(server)
+    return describe(server)
