@@ -5,7 +5,7 @@
 
 #define BUDGET_FRACTION 4
 // Their small runs lie among the heap's slabs, and many of them would spread those over the arena.
-#define BUDGET_FOR_EACH_BYTES (2 * MIB)
+#define BUDGET_FOR_EACH_BYTES MIB
 #define COUNT_MAX 1024
 
 // Both have the longest unused first.
