@@ -22,7 +22,9 @@ def measure_rows(rows: Sequence[Row], budget_mib: int, seconds: float, **server_
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.latency", description=__doc__)
-    parser.add_argument("--rows", "--only", nargs="+", choices=ROWS, default=list(ROWS), help="the idle row always runs")
+    parser.add_argument(
+        "--rows", "--only", nargs="+", choices=ROWS, default=list(ROWS), help="the idle row always runs"
+    )
     parser.add_argument("--memory", nargs="+", type=int, default=[512, 40], metavar="MIB", help="default: 512 40")
     parser.add_argument(
         "--mixed-memory", type=int, default=MIXED_BUDGET_MIB, metavar="MIB", help="for that row; default: %(default)s"

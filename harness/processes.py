@@ -12,7 +12,7 @@ def children(pid: int) -> list[int]:
 
 
 def cpu_clock(pid: int) -> int:
-    """The clock of all its threads' CPU time, as clock_getcpuclockid(3) names it on Linux. Python lacks that function."""
+    """For all its threads' CPU time: what clock_getcpuclockid(3), which Python lacks, gives on Linux."""
     return ~pid << 3 | 2
 
 

@@ -43,12 +43,12 @@ class Result:
         return next(iter(self.samples.values()))
 
     def comparisons(self) -> Iterator[Comparison]:
+        failures = sum(sample.failures for samples in self.samples.values() for sample in samples)
         for peer, goal in self.row.goals.items():
             if peer not in self.samples:
                 continue
             rounds = list(zip(self.ours, self.samples[peer], strict=True))
             ratios = [getattr(theirs, self.row.cost) / getattr(ours, self.row.cost) for ours, theirs in rounds]
-            failures = sum(ours.failures + theirs.failures for ours, theirs in rounds)
             yield Comparison(self.row.title, peer, ratios, goal, failures)
 
 
