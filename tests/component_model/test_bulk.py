@@ -17,7 +17,7 @@ def quoted(data):
     return '"\\' + data.hex("\\") + '"' if data else '""'
 
 
-def component(operation):
+def component(operation, more_locals=0):
     """Its `run` resets the memory, does the operation, and returns `checksum` of the memory."""
     return f"""(component
       (core module $other (func (export "nothing")))
@@ -28,6 +28,7 @@ def component(operation):
         (data $start {quoted(MEMORY)})
         (data $segment {quoted(SEGMENT)})
         (func (export "run") (param i32 i32 i32) (result i64) (local $at i32) (local $sum i64)
+          (local {"i32 " * more_locals})
           (memory.init $start (i32.const 0) (i32.const 0) (i32.const {len(MEMORY)}))
           ({INSTRUCTIONS[operation]} (local.get 0) (local.get 1) (local.get 2))
           (loop $next
@@ -79,3 +80,9 @@ def test_a_range_past_the_end_traps(tmp_path, operation):
         cases += [(0, 3 * STEP + 1, 2 * STEP), (0, 2**32 - STEP, 2 * STEP)]
     traps = [f'(assert_trap {invocation(*case)} "out of bounds")' for case in cases]
     assert_passes(tmp_path, [command for trap in traps for command in (component(operation), trap)])
+
+
+def test_a_function_with_no_room_for_another_local_still_copies(tmp_path):
+    copied = checksum(MEMORY[:1] + MEMORY[: 2 * STEP] + MEMORY[2 * STEP + 1 :])
+    call = f"(assert_return {invocation(1, 0, 2 * STEP)} (u64.const {copied}))"
+    assert_passes(tmp_path, [component("copy", more_locals=50_000 - 5), call])

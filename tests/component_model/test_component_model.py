@@ -112,6 +112,11 @@ LONG_WORK = {
     "moving 32 MiB": "(drop (memory.grow (i32.const 500)))",
     "unwinding": RECURSION + STORES,
     "unwinding by a branch": RECURSION + STORES + "(br_table 0 (local.get 0))",
+    "unwinding by a tail call of the host": "(drop (call $leave (local.get 0)))",
+    "unwinding through a table": RECURSION.replace("call $run", "call_indirect (param i32)")[:-3]
+    + "(i32.const 0))))"
+    + STORES,
+    "unwinding through two functions": RECURSION.replace("$run", "$back") + STORES,
 }
 
 
@@ -121,9 +126,37 @@ def test_long_work_is_cut_into_slices_whatever_its_shape(run_text, work):
           (import "test:host/boxes@0.2.1" (instance $host (export "count-live" (func (result u32)))))
           (core func $live (canon lower (func $host "count-live")))
           (core module $m (import "" "live" (func $live (result i32))) (memory 512) (table 1000 funcref)
+            (elem (i32.const 0) $run)
+            (func $back (param i32) (call $run (local.get 0)))
+            (func $leave (param i32) (result i32)
+              {RECURSION.replace("(call $run", "(drop (call $leave")}) {STORES} (return_call $live))
             (func $run (export "run") (param i32) {LONG_WORK[work]}))
           (core instance $m (instantiate $m (with "" (instance (export "live" (func $live))))))
           (func (export "run") (param "zero" u32) (canon lift (core func $m "run"))))
         (invoke "run" (u32.const 0))""")
     assert call.verdict == "passed"
     assert call.slices >= 10
+
+
+def core_export(functions):
+    return f"""(component (core module $m (memory 16) {functions}) (core instance $m (instantiate $m))
+          (func (export "run") (canon lift (core func $m "run"))))"""
+
+
+def test_unwinding_a_chain_of_different_functions_is_cut_into_slices(run_text):
+    # Fills this short are not checked by Wasmtime, and make the chain 5,000,000 fuel long with little code.
+    fills = "(memory.fill (i32.const 0) (i32.const 0) (i32.const 128))" * 40
+    chain = "".join(f"(func (call {i + 1}) {fills})" for i in range(1000))
+    _, call = run_text(core_export(f'{chain} (func) (export "run" (func 0))') + '(invoke "run")')
+    assert call.verdict == "passed"
+    assert call.slices >= 5
+
+
+@pytest.mark.parametrize(("rounds", "is_enough"), [(49, True), (51, False)])
+def test_growing_between_computations_neither_gains_nor_loses_fuel(run_text, rounds, is_enough):
+    # A round takes 400,000 of the 20,000,000 fuel.
+    spin = "(local.set 1 (i32.const 80000)) (loop (br_if 0 (local.tee 1 (i32.sub (local.get 1) (i32.const 1)))))"
+    work = repeated(rounds, spin + "(drop (memory.grow (i32.const 1)))")
+    call = '(invoke "run")' if is_enough else '(assert_trap (invoke "run") "out of fuel")'
+    _, outcome = run_text(core_export(f'(func (export "run") (local i32 i32) {work})') + call)
+    assert outcome.verdict == "passed"

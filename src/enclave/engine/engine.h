@@ -15,7 +15,7 @@ struct engine_options {
 RESULT engine_init(struct engine_options options, struct err *err);
 
 // Part of the fingerprint. Raise it when component/plan_format.h or a rewriter in wasmtime/ changes what is stored.
-#define ENGINE_OUTPUT_VERSION 5
+#define ENGINE_OUTPUT_VERSION 6
 
 // Text that names Wasmtime's version and every setting that compiled code depends on.
 const char *engine_fingerprint(void);

@@ -2,6 +2,7 @@
 //!
 //! Wasmtime never interrupts one instruction, and each of these can cover a guest's whole memory. So we replace them
 //! with calls of functions, added at the module's end, that do the same work in a loop, where the fuel is checked.
+//! Nearly all lengths are short, and skip that call.
 //! An operation that is out of bounds may now write before it traps. Nothing can see that: a trap ends the instance.
 
 use std::borrow::Cow;
@@ -11,8 +12,11 @@ use wasmparser::{BinaryReader, FunctionBody, Operator, Parser, Payload, TypeRef}
 use wasmtime::Result;
 
 const STEP_BYTES: i32 = 64 << 10;
+/// The validator's limit, which counts parameters too.
+const LOCALS_MAX: u32 = 50_000;
 /// `(func (param i32 i32 i32))`
 const HELPER_TYPE: [u8; 6] = [0x60, 3, 0x7F, 0x7F, 0x7F, 0];
+const ONE_I32_LOCAL: [u8; 2] = [1, 0x7F];
 // A helper's parameters. For a fill, FROM is the value.
 const TO: u32 = 0;
 const FROM: u32 = 1;
@@ -91,44 +95,70 @@ impl Bulk {
 
 #[derive(Default)]
 struct Rewriter {
-    type_count: u32,
-    function_count: u32,
+    /// By type. The added functions' type comes after these.
+    parameter_counts: Vec<u32>,
+    import_count: u32,
+    function_types: Vec<u32>,
     /// Each operation's place among the added functions.
     helpers: BTreeMap<Bulk, u32>,
     code: CodeSection,
 }
 
 impl Rewriter {
+    /// `spare` is a local that can hold the length.
+    fn emit_replacement(&mut self, bulk: Bulk, spare: Option<u32>, code: &mut InstructionSink) {
+        let next = self.helpers.len() as u32;
+        let helper = self.import_count + self.function_types.len() as u32 + *self.helpers.entry(bulk).or_insert(next);
+        let Some(len) = spare else {
+            code.call(helper);
+            return;
+        };
+        code.local_tee(len).local_get(len).i32_const(STEP_BYTES).i32_le_u();
+        code.if_(BlockType::FunctionType(self.parameter_counts.len() as u32));
+        bulk.emit(code);
+        code.else_().call(helper).end();
+    }
+
     fn add_function(&mut self, wasm: &[u8], body: &FunctionBody) -> Result<()> {
-        let mut out = Vec::new();
-        let mut copied = body.range().start;
+        let mut local_count = self.parameter_counts[self.function_types[self.code.len() as usize] as usize];
+        for locals in body.get_locals_reader()? {
+            local_count += locals?.0;
+        }
+        let spare = (local_count < LOCALS_MAX).then_some(local_count);
         let mut operators = body.get_operators_reader()?;
+        let start = operators.original_position();
+        let mut copied = start;
+        let mut rewritten = Vec::new();
         let mut is_short = false;
         while !operators.eof() {
             let (operator, offset) = operators.read_with_offset()?;
             if let Some(bulk) = Bulk::of(&operator).filter(|_| !is_short) {
-                let next = self.helpers.len() as u32;
-                out.extend_from_slice(&wasm[copied..offset]);
-                InstructionSink::new(&mut out).call(self.function_count + *self.helpers.entry(bulk).or_insert(next));
+                rewritten.extend_from_slice(&wasm[copied..offset]);
+                self.emit_replacement(bulk, spare, &mut InstructionSink::new(&mut rewritten));
                 copied = operators.original_position();
             }
             // A length that is a small constant is left to Wasmtime, which may inline the copy.
             is_short = matches!(operator, Operator::I32Const { value: 0..=STEP_BYTES });
         }
-        out.extend_from_slice(&wasm[copied..body.range().end]);
-        self.code.raw(&out);
+        let added_locals = usize::from(spare.is_some() && copied != start);
+        let locals = extended(&wasm[body.range().start..start], &ONE_I32_LOCAL, added_locals)?;
+        self.code.raw(&[&locals, &rewritten, &wasm[copied..body.range().end]].concat());
         Ok(())
     }
 
     fn read(&mut self, wasm: &[u8], payload: Payload) -> Result<()> {
         match payload {
-            Payload::TypeSection(types) => self.type_count = types.count(),
-            Payload::ImportSection(imports) => {
-                for import in imports.into_imports() {
-                    self.function_count += u32::from(matches!(import?.ty, TypeRef::Func(_)));
+            Payload::TypeSection(types) => {
+                for function_type in types.into_iter_err_on_gc_types() {
+                    self.parameter_counts.push(function_type?.params().len() as u32);
                 }
             }
-            Payload::FunctionSection(functions) => self.function_count += functions.count(),
+            Payload::ImportSection(imports) => {
+                for import in imports.into_imports() {
+                    self.import_count += u32::from(matches!(import?.ty, TypeRef::Func(_)));
+                }
+            }
+            Payload::FunctionSection(types) => self.function_types = types.into_iter().collect::<Result<_, _>>()?,
             Payload::CodeSectionEntry(body) => self.add_function(wasm, &body)?,
             _ => {}
         }
@@ -136,7 +166,7 @@ impl Rewriter {
     }
 }
 
-/// A section's contents, with `count` copies of `item` at the end.
+/// A vector, such as a section's contents, with `count` copies of `item` at the end.
 fn extended(contents: &[u8], item: &[u8], count: usize) -> Result<Vec<u8>> {
     let mut reader = BinaryReader::new(contents, 0);
     let mut out = Vec::new();
@@ -155,7 +185,7 @@ pub fn cut(wasm: &[u8]) -> Result<Cow<'_, [u8]>> {
         sections.extend(payload.as_section());
         rewriter.read(wasm, payload)?;
     }
-    let Rewriter { type_count, helpers, mut code, .. } = rewriter;
+    let Rewriter { parameter_counts, helpers, mut code, .. } = rewriter;
     if helpers.is_empty() {
         return Ok(wasm.into());
     }
@@ -165,7 +195,7 @@ pub fn cut(wasm: &[u8]) -> Result<Cow<'_, [u8]>> {
         code.function(&bulk.helper());
     }
     let mut helper_type_index = Vec::new();
-    type_count.encode(&mut helper_type_index);
+    parameter_counts.len().encode(&mut helper_type_index);
 
     let mut module = Module::new();
     for (id, range) in sections {
