@@ -83,8 +83,7 @@ static bool has_to_wipe_first(const struct sandbox *sandbox, size_t current_byte
     return arena_wipe_step_towards(max_u64(desired_bytes + sandbox_slack_bytes(desired_bytes), wanted));
 }
 
-static enum cloister_verdict on_memory_growing(size_t current_bytes, size_t desired_bytes) {
-    struct sandbox *sandbox = sandbox_running();
+static enum cloister_verdict judge_growth(struct sandbox *sandbox, size_t current_bytes, size_t desired_bytes) {
     // Growing costs the guest little fuel, whether it succeeds or not.
     if (task_spend(GROWTH_COST_NS) || has_to_wipe_first(sandbox, current_bytes, desired_bytes)) {
         return CLOISTER_ASK_AGAIN;
@@ -100,6 +99,15 @@ static enum cloister_verdict on_memory_growing(size_t current_bytes, size_t desi
     }
     sandbox->moving = memory->new_run ? memory : NULL;
     return sandbox->moving ? CLOISTER_ASK_AGAIN : CLOISTER_ALLOW;
+}
+
+static enum cloister_verdict on_memory_growing(size_t current_bytes, size_t desired_bytes) {
+    struct sandbox *sandbox = sandbox_running();
+    bool has_no_time = sandbox->is_in_long_step && !sandbox->is_growing;
+    enum cloister_verdict verdict =
+        has_no_time ? CLOISTER_ASK_AGAIN : judge_growth(sandbox, current_bytes, desired_bytes);
+    sandbox->is_growing = verdict == CLOISTER_ASK_AGAIN;
+    return verdict;
 }
 
 result allocation_move(struct sandbox *sandbox, struct err *err) {

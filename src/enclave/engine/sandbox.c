@@ -27,6 +27,8 @@ result sandbox_step(uint64_t cost_ns, struct err *err) {
 }
 
 static void yield_every(struct sandbox *sandbox, uint64_t fuel) {
+    // Across memory.grow, compiled code keeps its count of the fuel in a register, where a change would not reach it.
+    ASSERT(!sandbox->is_growing);
     ASSERT(!wasmtime_context_fuel_async_yield_interval(sandbox->context, fuel));
 }
 
@@ -56,6 +58,30 @@ uint64_t sandbox_fuel_used(const struct sandbox *sandbox) {
     return sandbox->limits.fuel - left;
 }
 
+// What the fuel that is not yet counted has cost. One memory.fill can use many steps' worth.
+static uint64_t take_fuel_cost_ns(struct sandbox *sandbox) {
+    uint64_t fuel = sandbox_fuel_used(sandbox) - sandbox->fuel_counted;
+    sandbox->fuel_counted += fuel;
+    return fuel * NS_PER_US / FUEL_PER_US;
+}
+
+// Parking a guest that only computes decides nothing until its slice is used up, and takes up to 6% of its time.
+static void begin_long_step(struct sandbox *sandbox) {
+    uint64_t fuel = task_slice_left_ns() * FUEL_PER_US / NS_PER_US;
+    sandbox->is_in_long_step = fuel > SANDBOX_FUEL_PER_STEP;
+    if (sandbox->is_in_long_step) {
+        yield_every(sandbox, fuel);
+    }
+}
+
+static void end_long_step(struct sandbox *sandbox) {
+    if (sandbox->is_in_long_step) {
+        sandbox->is_in_long_step = false;
+        task_spend(take_fuel_cost_ns(sandbox));
+        yield_every(sandbox, SANDBOX_FUEL_PER_STEP);
+    }
+}
+
 // Integers and floats alike lie at the start of Wasmtime's unions, and the machine is little-endian.
 static uint64_t bits_of(enum core_type type, int64_t raw) {
     return type == CORE_I32 || type == CORE_F32 ? (uint32_t)raw : (uint64_t)raw;
@@ -69,6 +95,7 @@ wasm_trap_t *sandbox_on_plain_import(void *data, wasmtime_caller_t *caller, wasm
     (void)caller, (void)raw_count;
     const struct core_import *import = data;
     struct sandbox *sandbox = running;
+    end_long_step(sandbox);  // The rest of the slice is no longer the fuel's alone.
     uint64_t values[CORE_PARAMETERS_MAX];
     for (size_t i = 0; i < import->signature.parameter_count; i++) {
         values[i] = bits_of(import->signature.parameters[i], raw[i].i64);
@@ -123,17 +150,25 @@ static result answer_parked_call(struct sandbox *sandbox, struct err *err) {
     return OK;
 }
 
+static result serve_growth(struct sandbox *sandbox, struct err *err) {
+    TRY(sandbox->moving ? allocation_move(sandbox, err) : task_step(take_fuel_cost_ns(sandbox), err));
+    // A long step cannot be ended here, so its rest gets a slice of its own.
+    if (sandbox->is_in_long_step) {
+        task_yield();
+    }
+    return OK;
+}
+
 static result serve_parked_guest(struct sandbox *sandbox, struct err *err) {
     if (sandbox->parked.import) {
         return answer_parked_call(sandbox, err);
     }
-    if (sandbox->moving) {
-        return allocation_move(sandbox, err);
+    if (sandbox->is_growing) {
+        return serve_growth(sandbox, err);
     }
-    // One memory.fill can use many steps' worth.
-    uint64_t fuel = sandbox_fuel_used(sandbox) - sandbox->fuel_counted;
-    sandbox->fuel_counted += fuel;
-    return task_step(fuel * NS_PER_US / FUEL_PER_US, err);
+    TRY(task_step(take_fuel_cost_ns(sandbox), err));
+    begin_long_step(sandbox);
+    return OK;
 }
 
 static bool resume_guest(struct sandbox *sandbox, wasmtime_call_future_t *future, struct err *err) {
@@ -142,6 +177,10 @@ static bool resume_guest(struct sandbox *sandbox, wasmtime_call_future_t *future
     sandbox->err = err;
     bool is_finished = wasmtime_call_future_poll(future);
     running = NULL;
+    if (sandbox->is_growing) {
+        return false;
+    }
+    end_long_step(sandbox);
     if (sandbox->is_hurried) {
         sandbox->is_hurried = false;
         yield_every(sandbox, SANDBOX_FUEL_PER_STEP);
@@ -204,6 +243,8 @@ static result drive(struct sandbox *sandbox, wasmtime_call_future_t *future, con
     sandbox->depth--;
     // If the guest is still parked, this unwinds its fiber.
     wasmtime_call_future_delete(future);
+    sandbox->is_growing = false;
+    end_long_step(sandbox);
     if (ending->trap) {
         return explain_trap(sandbox, ending->trap, err);
     }

@@ -69,6 +69,8 @@ struct sandbox {
     struct parked_call parked;
     bool is_answered;
     bool is_hurried;
+    bool is_growing;        // it is parked until its memory may grow
+    bool is_in_long_step;   // it parks when its fuel has used up the slice, and not after SANDBOX_FUEL_PER_STEP
     struct err *err;        // of the innermost call, for imports that run on the fiber
     enum err_code failure;  // of such an import
     struct err refusal;     // why memory was last refused, which is the likely cause of a trap that follows

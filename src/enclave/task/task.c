@@ -276,6 +276,11 @@ bool task_spend(uint64_t cost_ns) {
     return scheduler.spent_ns >= task->allowance_ns;
 }
 
+uint64_t task_slice_left_ns(void) {
+    const struct task *task = scheduler.current;
+    return task ? task->allowance_ns - min_u64(scheduler.spent_ns, task->allowance_ns) : 0;
+}
+
 void task_pause(uint64_t cost_ns) {
     if (task_spend(cost_ns)) {
         suspend(TASK_RUNNABLE);

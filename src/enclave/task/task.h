@@ -68,6 +68,8 @@ void task_pause(uint64_t cost_ns);
 void task_yield(void);
 // Counts work without ever switching, so it is safe on a fiber. True once the slice is used up.
 bool task_spend(uint64_t cost_ns);
+// How much more work may be counted before that. 0 outside any task.
+uint64_t task_slice_left_ns(void);
 
 // Makes the task's waits and steps fail, unless it has committed.
 void task_cancel(struct task *task);
