@@ -17,5 +17,9 @@ add_executable(cloister-enclave src/enclave/main.c src/enclave/memory/malloc.c)
 target_link_libraries(cloister-enclave enclave)
 # Gramine brings the C library, and no other.
 target_link_options(cloister-enclave PRIVATE -static-libgcc)
+# For src/enclave/trust/algorithm_cache.c.
+foreach(kind MD MAC KDF CIPHER)
+  target_link_options(enclave INTERFACE LINKER:--wrap=EVP_${kind}_fetch,--undefined=__wrap_EVP_${kind}_fetch)
+endforeach()
 
 include(cmake/host.cmake)
