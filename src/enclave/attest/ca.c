@@ -9,6 +9,7 @@
 #define CHAIN_MAX 4
 #define PART_COST_NS TASK_SLICE_NS
 
+DEFINE_FREEP(X509, X509_free)
 DEFINE_FREEP(X509_EXTENSION, X509_EXTENSION_free)
 DEFINE_FREEP(ASN1_OBJECT, ASN1_OBJECT_free)
 DEFINE_FREEP(ASN1_OCTET_STRING, ASN1_OCTET_STRING_free)
@@ -122,9 +123,12 @@ static result end_part(bool is_done, struct err *err) {
 }
 
 result ca_sign(struct leaf_order order, X509 **out, struct err *err) {
-    X509 *cert = *out = X509_new();
+    DEFER(X509_freep) X509 *cert = X509_new();
     TRY(end_part(cert && fill(cert, &order), err));
     TRY(end_part(X509_set_pubkey(cert, order.key) && add_standard(cert, NID_subject_key_identifier, "hash"), err));
     bool hashes_itself = EVP_PKEY_is_a(ca.key, "ED25519") || EVP_PKEY_is_a(ca.key, "ED448");
-    return end_part(X509_sign(cert, ca.key, hashes_itself ? NULL : EVP_sha256()), err);
+    TRY(end_part(X509_sign(cert, ca.key, hashes_itself ? NULL : EVP_sha256()), err));
+    // OpenSSL keeps the encoding of a certificate that it has parsed. It would encode ours anew for each handshake.
+    *out = X509_dup(cert);
+    return end_part(*out, err);
 }
