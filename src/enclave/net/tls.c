@@ -191,7 +191,9 @@ result tls_write(SSL *tls, struct slice *bytes, enum tls_progress *progress, str
 }
 
 void tls_close(SSL *tls) {
-    if (SSL_is_init_finished(tls)) {
+    // A peer that has sent both close_notify and its FIN would answer ours with a reset.
+    bool has_left = (SSL_get_shutdown(tls) & SSL_RECEIVED_SHUTDOWN) && socket_has_ended(socket_of(tls), NULL);
+    if (SSL_is_init_finished(tls) && !has_left) {
         SSL_shutdown(tls);
     }
     ERR_clear_error();
