@@ -70,7 +70,7 @@ static result check_fit(const struct release *release, struct err *err) {
     const struct account *tenant = &release->tenant->account;
     size_t code_bytes = code_cost_bytes(&release->code);
     size_t call_bytes = needs->guest_bytes + needs->runtime_bytes + request_cost_bytes();
-    size_t left_free = call_bytes / tenant->share_ratio;
+    size_t left_free = call_bytes / ACCOUNT_SHARE_RATIO;
     REQUIRE(code_bytes + call_bytes + left_free + RECORD_BYTES <= account_ceiling(tenant), err, ERR_UNSUPPORTED,
             "the app can never fit: its code takes %zu bytes of memory and one call %zu more, and this tenant can hold "
             "at most %zu of the server's budget (--memory) of %zu",

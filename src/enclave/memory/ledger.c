@@ -2,7 +2,8 @@
 
 static struct account system_account = {.name = "the runtime's memory", .limit = SIZE_MAX};
 // The arena sets the limit.
-static struct account tenants_account = {.name = "the memory that tenants share", .limit = SIZE_MAX, .share_ratio = 8};
+static struct account tenants_account = {
+    .name = "the memory that tenants share", .limit = SIZE_MAX, .is_rationed = true};
 
 struct account *ledger_system(void) {
     return &system_account;
@@ -27,8 +28,8 @@ static size_t held(const struct account *account) {
 
 // The largest x with holding + x <= ratio * (room - x).
 static size_t share_of(const struct account *parent, size_t room, size_t holding) {
-    size_t ratio = parent->share_ratio;
-    return ratio ? less(room / (ratio + 1) * ratio, holding / (ratio + 1)) : room;
+    const size_t ratio = ACCOUNT_SHARE_RATIO;
+    return parent->is_rationed ? less(room / (ratio + 1) * ratio, holding / (ratio + 1)) : room;
 }
 
 static size_t headroom(const struct account *account, const struct account **tightest) {
@@ -121,8 +122,8 @@ bool account_share(struct account *account, size_t bytes, bool is_first) {
 }
 
 bool account_is_within_share(const struct account *account) {
-    size_t ratio = account->parent->share_ratio;
-    return !ratio || (held(account) + account->shared) / ratio <= account_headroom(account->parent);
+    return !account->parent->is_rationed ||
+           (held(account) + account->shared) / ACCOUNT_SHARE_RATIO <= account_headroom(account->parent);
 }
 
 void account_unshare(struct account *account, size_t bytes, bool is_last) {

@@ -8,6 +8,8 @@
 
 #include "base/err.h"
 
+#define ACCOUNT_SHARE_RATIO 8
+
 struct account {
     struct account *parent;
     const char *name;  // for errors, such as "the app's memory limit"
@@ -18,9 +20,9 @@ struct account {
     size_t prepaid;
     // What it may use together with its siblings. See account_share.
     size_t shared;
-    // If not 0, a child may hold at most this many times what it leaves free. So nobody takes the last of a shared
-    // account, however many children there are, and those who hold least can always get most.
-    unsigned share_ratio;
+    // If set, a child may hold at most ACCOUNT_SHARE_RATIO times what it leaves free. So nobody takes the last of
+    // it, however many children there are, and those who hold least can always get most.
+    bool is_rationed;
 };
 
 void account_init(struct account *account, struct account *parent, const char *name, size_t limit);
@@ -45,7 +47,7 @@ void account_release_prepaid(struct account *account);
 // For memory that siblings use together. It counts in full against the limit of each, and the parent is
 // charged once, from the first of them until the last. False, with nothing changed, if there is no room.
 MUST_USE bool account_share(struct account *account, size_t bytes, bool is_first);
-// Whether the account keeps to its parent's `share_ratio` with that memory counted. Ask before starting something new.
+// Whether the account keeps to its parent's rationing with that memory counted. Ask before starting something new.
 // Charges leave it out, so that what has started has room to finish.
 bool account_is_within_share(const struct account *account);
 void account_unshare(struct account *account, size_t bytes, bool is_last);

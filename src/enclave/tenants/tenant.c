@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 // An app may hold at most this many times what it leaves to its tenant's other apps.
-#define APP_SHARE_RATIO 8
 
 static struct tree tenants_by_name;
 static struct tree tenants_by_id;
@@ -45,7 +44,7 @@ result tenant_new(const struct name *name, const struct digest *id, uint64_t spa
     share_init(&tenant->share, share_root());
     account_init(&tenant->account, ledger_tenants(), "the tenant's memory limit", 0);
     account_init(&tenant->inbox, &tenant->account, "the tenant's memory for waiting requests", 0);
-    tenant->account.share_ratio = tenant->inbox.share_ratio = APP_SHARE_RATIO;
+    tenant->account.is_rationed = tenant->inbox.is_rationed = true;
     tenant_apply_terms(tenant);
     tenant->by_name.name = name_slice(&tenant->name);
     tenant->by_id.name = SLICE_OF(tenant->id);

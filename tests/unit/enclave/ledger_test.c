@@ -7,16 +7,16 @@ static struct account tenant;
 static struct account other;
 static struct account app;
 
-static void start(size_t pool_limit, unsigned share_ratio) {
+static void start(size_t pool_limit, bool is_rationed) {
     account_init(&pool, NULL, "the pool", pool_limit);
-    pool.share_ratio = share_ratio;
+    pool.is_rationed = is_rationed;
     account_init(&tenant, &pool, "the tenant", SIZE_MAX);
     account_init(&other, &pool, "the other tenant", SIZE_MAX);
     account_init(&app, &tenant, "the app", SIZE_MAX);
 }
 
 TEST(ledger_charges_and_refunds_every_account_above) {
-    start(1000, 0);
+    start(1000, false);
     EXPECT_OK(account_charge(&app, 300, unit_err));
     EXPECT_OK(account_charge(&other, 200, unit_err));
     account_refund(&app, 100);
@@ -26,7 +26,7 @@ TEST(ledger_charges_and_refunds_every_account_above) {
 }
 
 TEST(ledger_names_the_tightest_account_and_charges_nothing) {
-    start(1000, 0);
+    start(1000, false);
     app.limit = 500;
     EXPECT_ERR(account_charge(&app, 501, unit_err), ERR_MEMORY, "the app (500 bytes, 0 in use) leaves 500");
     EXPECT_OK(account_charge(&other, 700, unit_err));
@@ -36,14 +36,14 @@ TEST(ledger_names_the_tightest_account_and_charges_nothing) {
 }
 
 TEST(ledger_refuses_more_once_an_account_was_forced_past_its_limit) {
-    start(1000, 0);
+    start(1000, false);
     account_force(&app, 1500);
     assert_int_equal(pool.used, 1500);
     assert_int_equal(account_headroom(&other), 0);
 }
 
 TEST(ledger_lets_a_child_hold_only_its_ratio_of_what_it_leaves_free) {
-    start(9000, 8);
+    start(9000, true);
     assert_int_equal(account_ceiling(&app), 8000);
     EXPECT_ERR(account_charge(&app, 8001, unit_err), ERR_MEMORY, "the pool");
     while (!failed(account_charge(&app, 10, unit_err))) {
@@ -53,7 +53,7 @@ TEST(ledger_lets_a_child_hold_only_its_ratio_of_what_it_leaves_free) {
 }
 
 TEST(ledger_leaves_something_for_a_newcomer_after_several_greedy_tenants) {
-    start(256 * MIB, 8);
+    start(256 * MIB, true);
     struct account greedy[3];
     for (size_t i = 0; i < COUNT_OF(greedy); i++) {
         account_init(&greedy[i], &pool, "a greedy tenant", SIZE_MAX);
@@ -65,7 +65,7 @@ TEST(ledger_leaves_something_for_a_newcomer_after_several_greedy_tenants) {
 }
 
 TEST(ledger_never_refuses_what_was_prepaid) {
-    start(1000, 0);
+    start(1000, false);
     EXPECT_OK(account_prepay(&app, 400, unit_err));
     EXPECT_OK(account_charge(&other, 600, unit_err));
     EXPECT_OK(account_charge(&app, 400, unit_err));
@@ -80,7 +80,7 @@ TEST(ledger_never_refuses_what_was_prepaid) {
 }
 
 TEST(ledger_charge_ends_with_its_scope) {
-    start(1000, 0);
+    start(1000, false);
     {
         DEFER(charge_end) struct charge granted = {0};
         DEFER(charge_end) struct charge refused = {0};
@@ -92,7 +92,7 @@ TEST(ledger_charge_ends_with_its_scope) {
 }
 
 TEST(ledger_totals_add_up_after_any_charges_and_prepayments) {
-    start(10000, 8);
+    start(10000, true);
     struct account *leaves[] = {&app, &other};
     for (int round = 0; round < 5000; round++) {
         struct account *leaf = leaves[unit_random(COUNT_OF(leaves))];
@@ -108,7 +108,7 @@ TEST(ledger_totals_add_up_after_any_charges_and_prepayments) {
 }
 
 TEST(ledger_charges_shared_memory_once_and_counts_it_against_each_user) {
-    start(1000, 0);
+    start(1000, false);
     other.limit = 650;
     assert_true(account_share(&tenant, 600, true));
     assert_false(account_share(&other, 600, true));
@@ -122,7 +122,7 @@ TEST(ledger_charges_shared_memory_once_and_counts_it_against_each_user) {
 }
 
 TEST(ledger_counts_shared_memory_in_a_share_only_when_asked) {
-    start(900, 8);
+    start(900, true);
     assert_true(account_share(&tenant, 800, true));
     assert_true(account_is_within_share(&tenant));
     EXPECT_OK(account_charge(&tenant, 50, unit_err));
