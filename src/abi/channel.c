@@ -145,6 +145,17 @@ bool channel_try_sleep(struct channel *channel, bool wants_room) {
     return true;
 }
 
+bool channel_try_nap(struct channel *channel) {
+    uint64_t expected = ABI_SLEEPS;
+    return atomic_compare_exchange_strong(&channel->ours->sleep.value, &expected, ABI_NAPS) &&
+           atomic_load(&channel->theirs->sleep.value) == ABI_AWAKE;
+}
+
+bool channel_should_end_nap(struct channel *channel) {
+    return atomic_load(&channel->theirs->sleep.value) == ABI_NAPS &&
+           atomic_exchange(&channel->theirs->sleep.value, ABI_AWAKE) != ABI_AWAKE;
+}
+
 void channel_awake(struct channel *channel) {
     atomic_store_explicit(&channel->ours->sleep.value, ABI_AWAKE, memory_order_relaxed);
 }

@@ -43,4 +43,8 @@ MUST_USE bool channel_should_ring(struct channel *channel);
 // Says that we are about to sleep. False, and nothing said, if there is work after all. Pass `wants_room` when a
 // sender is held back by channel_has_room. Call channel_awake after the sleep.
 MUST_USE bool channel_try_sleep(struct channel *channel, bool wants_room);
+// Both are for after channel_try_sleep. The first asks to be woken when the peer runs out of work, and is false if it
+// has already. The second says whether the peer has asked for that, and must now be woken.
+MUST_USE bool channel_try_nap(struct channel *channel);
+MUST_USE bool channel_should_end_nap(struct channel *channel);
 void channel_awake(struct channel *channel);

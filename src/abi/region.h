@@ -35,6 +35,7 @@ enum abi_sleep {
     ABI_AWAKE,
     ABI_SLEEPS,           // ring when there is a message
     ABI_SLEEPS_FOR_ROOM,  // ring also when messages have been taken
+    ABI_NAPS,             // ring when there is a message, and also before you sleep
 };
 
 // What one side sends, and what it says about itself. Counts are in words and never wrap.

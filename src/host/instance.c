@@ -5,6 +5,7 @@
 #include "local/file.h"
 #include "local/text.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -12,6 +13,9 @@
 
 // So that a full ring does not keep the sockets waiting.
 #define MESSAGES_PER_TURN 32
+// After a turn with so many messages, more are sure to come. See nap_if_busy.
+#define BUSY_MESSAGES 6
+#define NAP_NS 250000
 
 struct instance {
     struct launched process;
@@ -26,6 +30,7 @@ struct instance {
     uv_timer_t kill_timer;
     unsigned holds;  // one is the running process's
 
+    unsigned traffic;  // messages either way since the last sleep
     bool has_exited;
     bool is_broken;  // its ring can no longer be read
     struct err failure;
@@ -70,6 +75,7 @@ static bool deliver_next(struct instance *instance) {
     } else if (message.kind) {
         instance->events->on_message(instance->owner, &message, payload);
     }
+    instance->traffic += message.kind != 0;
     return message.kind != 0;
 }
 
@@ -90,6 +96,16 @@ static void on_idle(uv_idle_t *handle) {
     (void)handle;
 }
 
+// Waking for each request that arrives costs more than passing it on. So while the enclave has a queue to work through
+// anyway, we hear only its doorbell for a moment, and then take all that has arrived.
+static void nap_if_busy(struct instance *instance) {
+    if (instance->traffic >= BUSY_MESSAGES && channel_try_nap(&instance->channel)) {
+        struct pollfd doorbell = {.fd = instance->process.woken_fd, .events = POLLIN};
+        ppoll(&doorbell, 1, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+    instance->traffic = 0;
+}
+
 static void on_before_sleep(uv_prepare_t *handle) {
     struct instance *instance = handle->data;
     deliver_batch(instance);
@@ -100,6 +116,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
     }
     if (instance->is_broken || channel_try_sleep(&instance->channel, wants_room)) {
         uv_idle_stop(&instance->stay_awake);
+        nap_if_busy(instance);
     } else {
         uv_idle_start(&instance->stay_awake, on_idle);
     }
@@ -218,6 +235,7 @@ void instance_stop(struct instance *instance) {
 }
 
 void instance_send(struct instance *instance, struct abi_message message, struct slice payload) {
+    instance->traffic++;
     if (!channel_send(&instance->channel, message, payload)) {
         err_set(&instance->failure, ERR_MEMORY, "the host had no memory for a message to it");
         kill_process(instance);

@@ -36,14 +36,18 @@ result edge_receive(struct abi_message *message, struct slice *payload, struct e
     return OK;
 }
 
+static void ring(void) {
+    tally.rings++;
+    tally.system_calls++;
+    // A full pipe rings already, and a closed one shows in edge_sleep.
+    ssize_t written = write(STDOUT_FILENO, "", 1);
+    (void)written;
+}
+
 void edge_flush(void) {
     channel_flush(&channel);
     if (channel_should_ring(&channel)) {
-        tally.rings++;
-        tally.system_calls++;
-        // A full pipe rings already, and a closed one shows in edge_sleep.
-        ssize_t written = write(STDOUT_FILENO, "", 1);
-        (void)written;
+        ring();
     }
 }
 
@@ -51,6 +55,9 @@ void edge_sleep(uint64_t timeout_ns, bool wants_room) {
     edge_flush();
     if (!channel_try_sleep(&channel, wants_room)) {
         return;
+    }
+    if (channel_should_end_nap(&channel)) {
+        ring();
     }
     struct pollfd doorbell = {.fd = STDIN_FILENO, .events = POLLIN};
     struct timespec timeout = {.tv_sec = (time_t)(timeout_ns / NS_PER_S), .tv_nsec = (long)(timeout_ns % NS_PER_S)};

@@ -151,6 +151,18 @@ TEST(channel_rings_once_and_only_for_a_peer_that_sleeps) {
     assert_false(channel_should_ring(&host));
 }
 
+TEST(channel_ends_a_nap_once_when_the_peer_runs_out_of_work) {
+    start();
+    assert_true(channel_try_sleep(&host, false));
+    assert_false(channel_should_end_nap(&enclave));
+    assert_true(channel_try_nap(&host));
+    assert_true(channel_try_sleep(&enclave, false));
+    assert_true(channel_should_end_nap(&enclave));
+    assert_false(channel_should_end_nap(&enclave));
+    assert_true(channel_try_sleep(&host, false));
+    assert_false(channel_try_nap(&host));
+}
+
 TEST(channel_rings_for_room_only_when_the_peer_wants_it) {
     start();
     assert_false(channel_try_sleep(&host, true));
