@@ -3,6 +3,7 @@
 #include "enclave/edge/edge.h"
 #include "enclave/edge/request.h"
 #include "enclave/http/server.h"
+#include "enclave/memory/stack.h"
 #include "enclave/tally.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/task/share.h"
@@ -15,8 +16,10 @@
 // Less work than this is counted with the next slice, which saves reading the clock.
 #define WORTH_TIMING_NS (10 * NS_PER_US)
 #define RING_INTERVAL_NS TASK_SLICE_NS
+#define STACK_WIPE_INTERVAL_NS (100 * NS_PER_MS)
 
 static bool has_started;
+static uint64_t next_stack_wipe_ns;
 
 static result dispatch(const struct abi_message *message, struct slice payload, struct err *err) {
     switch (message->kind) {
@@ -63,13 +66,24 @@ static void flush_now_and_then(void) {
     }
 }
 
+static bool wipe_a_stack(void) {
+    if (!stack_has_stale() || task_now_ns() < next_stack_wipe_ns) {
+        return false;
+    }
+    stack_wipe_one();
+    if (!stack_has_stale()) {
+        next_stack_wipe_ns = task_now_ns() + STACK_WIPE_INTERVAL_NS;
+    }
+    return true;
+}
+
 static void rest(bool wants_room) {
-    if (arena_wipe_step()) {
+    if (arena_wipe_step() || wipe_a_stack()) {
         flush_now_and_then();
         scheduler_note_work(ACTIVITY_WIPE);
         return;
     }
-    uint64_t next_ns = timers_next_ns();
+    uint64_t next_ns = min_u64(timers_next_ns(), stack_has_stale() ? next_stack_wipe_ns : UINT64_MAX);
     edge_sleep(next_ns == UINT64_MAX ? UINT64_MAX : next_ns - min_u64(next_ns, task_now_ns()), wants_room);
     scheduler_note_sleep();
 }

@@ -2,6 +2,7 @@
 #include "enclave/engine/runtime.h"
 
 #include "enclave/memory/arena.h"
+#include "enclave/memory/sanitizer.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
 
@@ -125,7 +126,9 @@ static wasmtime_error_t *grow_memory(void *data, size_t size) {
     if (memory->new_run) {
         arena_free(memory->run, memory->size);
         memory->run = TAKE(memory->new_run);
+        sanitizer_expose(memory->run, size, arena_size_of(memory->run));
     }
+    sanitizer_unpoison(memory->run + memory->size, size - memory->size);
     memory->sandbox->memory_bytes += size - memory->size;
     memory->size = size;
     return NULL;
@@ -160,6 +163,7 @@ static wasmtime_error_t *new_memory(void *data, const wasm_memorytype_t *type, s
         free(memory);
         return wasmtime_error_new("refused");
     }
+    sanitizer_expose(memory->run, minimum, arena_size_of(memory->run));
     memory->sandbox = sandbox;
     memory->size = minimum;
     sandbox->memory_bytes += minimum;

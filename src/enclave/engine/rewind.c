@@ -74,6 +74,11 @@ static void move_to(struct sandbox *sandbox, struct account *guest, struct accou
     }
     LIST_EACH (fiber, &sandbox->fibers, struct fiber_stack, node) {
         stack_transfer(fiber->stack, runtime ? runtime : ledger_system());
+        if (runtime) {
+            stack_mark_live(fiber->stack);
+        } else {
+            stack_mark_stale(fiber->stack, fiber->stack.base + fiber->stack.size);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/slice.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/memory/page_map.h"
+#include "enclave/memory/sanitizer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,7 +109,8 @@ static void add_pages(struct page *run, size_t count) {
     arena.usage.peak_bytes = max_u64(arena.usage.peak_bytes, arena.usage.used_bytes);
 }
 
-static void *take_from(struct page_map *map, struct account *account, size_t count) {
+static void *take_from(struct page_map *map, struct account *account, size_t bytes) {
+    size_t count = pages_for(bytes);
     size_t first = page_map_find(map, count);
     if (first == PAGE_MAP_NONE) {
         return NULL;
@@ -117,7 +119,9 @@ static void *take_from(struct page_map *map, struct account *account, size_t cou
     first += map == &arena.reserve ? arena.map.page_count : 0;
     arena.pages[first] = (struct page){.account = account};
     add_pages(&arena.pages[first], count);
-    return arena.base + first * ARENA_PAGE_BYTES;
+    uint8_t *run = arena.base + first * ARENA_PAGE_BYTES;
+    sanitizer_expose(run, bytes, count * ARENA_PAGE_BYTES);
+    return run;
 }
 
 static bool finish_one_wipe(void) {
@@ -128,10 +132,10 @@ static bool finish_one_wipe(void) {
     return run;
 }
 
-static void *take(struct account *account, size_t count) {
-    void *run = take_from(&arena.map, account, count);
+static void *take(struct account *account, size_t bytes) {
+    void *run = take_from(&arena.map, account, bytes);
     while (!run && finish_one_wipe()) {
-        run = take_from(&arena.map, account, count);
+        run = take_from(&arena.map, account, bytes);
     }
     return run;
 }
@@ -176,7 +180,7 @@ result arena_alloc(struct account *account, size_t bytes, void **out, struct err
     *out = NULL;
     if (arena_could_fit(bytes)) {
         do {
-            *out = take(account, count);
+            *out = take(account, bytes);
         } while (!*out && shrink_a_cache(count));
     }
     REQUIRE(*out, err, ERR_MEMORY, "the memory budget (%zu bytes, %zu in use) has no free run of %zu bytes",
@@ -188,18 +192,19 @@ result arena_alloc(struct account *account, size_t bytes, void **out, struct err
 void *arena_alloc_plain(struct account *account, size_t bytes) {
     start();
     size_t count = pages_for(bytes);
-    return count <= account_headroom(account) / ARENA_PAGE_BYTES ? take(account, count) : NULL;
+    return count <= account_headroom(account) / ARENA_PAGE_BYTES ? take(account, bytes) : NULL;
 }
 
 void *arena_alloc_reserved(struct account *account, size_t bytes) {
     start();
-    void *run = take(account, pages_for(bytes));
-    return run ? run : take_from(&arena.reserve, account, pages_for(bytes));
+    void *run = take(account, bytes);
+    return run ? run : take_from(&arena.reserve, account, bytes);
 }
 
 bool arena_extend(void *run, size_t bytes) {
     struct page *page = run_at(run);
     if (pages_for(bytes) <= page->count) {
+        sanitizer_unpoison(run, bytes);
         return true;
     }
     if (pages_for(bytes) >= PAGE_MAP_LARGE_RUN && index_of(run) < arena.map.large_floor) {
@@ -212,13 +217,16 @@ bool arena_extend(void *run, size_t bytes) {
     }
     page_map_take(&arena.map, end, more);
     add_pages(page, more);
+    sanitizer_expose(run, bytes, page->count * ARENA_PAGE_BYTES);
     return true;
 }
 
 static void wipe_and_release(void *run, size_t dirty_bytes) {
-    explicit_bzero(run, dirty_bytes);
     size_t first = index_of(run);
     size_t count = arena.pages[first].count;
+    sanitizer_unpoison(run, dirty_bytes);
+    explicit_bzero(run, dirty_bytes);
+    sanitizer_poison(run, count * ARENA_PAGE_BYTES);
     memset(&arena.pages[first], 0, (arena.pages[first].slab_position ? count : 1) * sizeof(struct page));
     arena.usage.used_bytes -= count * ARENA_PAGE_BYTES;
     if (first < arena.map.page_count) {
@@ -236,6 +244,8 @@ void arena_free(void *run, size_t dirty_bytes) {
         wipe_and_release(run, dirty_bytes);
         return;
     }
+    sanitizer_poison(run, size);
+    sanitizer_unpoison(run, sizeof(struct dirty_run));
     *(struct dirty_run *)run = (struct dirty_run){arena.dirty, dirty_bytes, arena.freer};
     arena.dirty = run;
 }
@@ -256,7 +266,10 @@ static size_t wipe_step(struct dirty_run **link) {
         return rest;
     }
     run->dirty_bytes -= WIPE_STEP_BYTES;
-    explicit_bzero((uint8_t *)run + run->dirty_bytes, WIPE_STEP_BYTES);
+    uint8_t *step = (uint8_t *)run + run->dirty_bytes;
+    sanitizer_unpoison(step, WIPE_STEP_BYTES);
+    explicit_bzero(step, WIPE_STEP_BYTES);
+    sanitizer_poison(step, WIPE_STEP_BYTES);
     return WIPE_STEP_BYTES;
 }
 
@@ -368,3 +381,30 @@ void *arena_slab_of(const void *address) {
     size_t position = arena.pages[index].slab_position;
     return position ? arena.base + (index - position + 1) * ARENA_PAGE_BYTES : NULL;
 }
+
+#ifdef CLOISTER_SANITIZE
+
+void *arena_run_around(const void *address) {
+    size_t index = ((uintptr_t)address - (uintptr_t)arena.base) / ARENA_PAGE_BYTES;
+    if (index >= arena.map.page_count + arena.reserve.page_count) {
+        return NULL;
+    }
+    while (!arena.pages[index].count) {
+        index--;
+    }
+    return arena.base + index * ARENA_PAGE_BYTES;
+}
+
+void arena_each_span(void (*visit)(const void *start, size_t bytes)) {
+    for (size_t first = page_map_next_taken(&arena.map, 0); first < arena.map.page_count;) {
+        size_t end = min_u64(page_map_find_from(&arena.map, first, 1), arena.map.page_count);
+        visit(arena.base + first * ARENA_PAGE_BYTES, (end - first) * ARENA_PAGE_BYTES);
+        first = page_map_next_taken(&arena.map, end);
+    }
+}
+
+bool arena_shrink_any_cache(void) {
+    return shrink_a_cache(1);
+}
+
+#endif

@@ -38,7 +38,7 @@ static struct slab *slab_in(void *run) {
 }
 
 static struct slab *slab_new(size_t block_bytes, bool is_reserved) {
-    size_t bytes = max_u64(2 * ARENA_PAGE_BYTES, 6 * block_bytes + sizeof(struct slab));
+    size_t bytes = max_u64(2 * ARENA_PAGE_BYTES, round_up(6 * block_bytes + sizeof(struct slab), ARENA_PAGE_BYTES));
     uint8_t *run = (is_reserved ? arena_alloc_reserved : arena_alloc_plain)(ledger_system(), bytes);
     if (!run) {
         return NULL;

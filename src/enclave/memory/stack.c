@@ -1,7 +1,9 @@
 #include "enclave/memory/stack.h"
 
+#include "base/list.h"
 #include "enclave/memory/arena.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/memory/sanitizer.h"
 #include "enclave/platform/platform.h"
 
 #include <string.h>
@@ -11,6 +13,16 @@
 #define POOL_MAX_BYTES (8 * MIB)
 #define CANARY 0xC1015732C1015732U
 #define GUARD_WORDS (ARENA_PAGE_BYTES / sizeof(uint64_t))
+
+// At the base of each stack.
+struct foot {
+    uint64_t canary;
+    struct list_node in_stale;
+    const uint64_t *stale_end;
+    uint64_t upper_canary;
+};
+
+static struct list stale;
 
 // The most recently freed is last, and likeliest to be in the CPU's cache.
 static struct stack pool[POOL_MAX];
@@ -23,6 +35,10 @@ size_t stack_cost_bytes(size_t size) {
 
 static void *run_of(struct stack stack) {
     return stack.base - ARENA_PAGE_BYTES;
+}
+
+static struct foot *foot_of(struct stack stack) {
+    return (struct foot *)(void *)stack.base;
 }
 
 // Where no page can fault, the guard is all canaries: an overflow may step over one word, and lands in no neighbour
@@ -47,6 +63,7 @@ static bool guard_is_whole(const uint64_t *guard) {
 
 static struct stack pool_take(size_t index) {
     struct stack stack = pool[index];
+    stack_mark_live(stack);
     pool_count--;
     pool_bytes -= stack.size;
     memmove(&pool[index], &pool[index + 1], (pool_count - index) * sizeof pool[0]);
@@ -71,6 +88,7 @@ result stack_new(struct account *account, size_t size, struct stack *out, struct
             TRY(account_check(account, stack_cost_bytes(size), err));
             *out = pool_take(i);
             arena_transfer(run_of(*out), account);
+            sanitizer_unpoison(out->base, size);
             return OK;
         }
     }
@@ -81,7 +99,7 @@ result stack_new(struct account *account, size_t size, struct stack *out, struct
         return FAIL(err, ERR_MEMORY, "the kernel allows no more guard pages (vm.max_map_count)");
     }
     *out = (struct stack){(uint8_t *)run + ARENA_PAGE_BYTES, size};
-    *(uint64_t *)(void *)out->base = CANARY;
+    *foot_of(*out) = (struct foot){.canary = CANARY, .upper_canary = CANARY};
     return OK;
 }
 
@@ -90,7 +108,7 @@ void stack_transfer(struct stack stack, struct account *account) {
 }
 
 void stack_check(struct stack stack) {
-    ASSERT(*(const uint64_t *)(const void *)stack.base == CANARY);
+    ASSERT(foot_of(stack)->canary == CANARY && foot_of(stack)->upper_canary == CANARY);
     ASSERT(platform_has_page_faults() || guard_is_whole(run_of(stack)));
 }
 
@@ -103,7 +121,37 @@ void stack_free(struct stack *stack) {
         pool_shrink();
     }
     arena_transfer(run_of(*stack), ledger_system());
+    stack_mark_stale(*stack, stack->base + stack->size);
+    sanitizer_expose(stack->base, sizeof(struct foot), stack->size);
     pool[pool_count++] = *stack;
     pool_bytes += stack->size;
     *stack = (struct stack){0};
+}
+
+void stack_mark_stale(struct stack stack, const void *lowest_live) {
+    struct foot *foot = foot_of(stack);
+    foot->stale_end = lowest_live;
+    if (!foot->in_stale.owner) {
+        list_push(&stale, &foot->in_stale);
+    }
+}
+
+void stack_mark_live(struct stack stack) {
+    list_remove(&foot_of(stack)->in_stale);
+}
+
+bool stack_has_stale(void) {
+    return stale.first;
+}
+
+__attribute__((no_sanitize_address)) void stack_wipe_one(void) {
+    struct foot *foot = LIST_HEAD_OF(&stale, struct foot, in_stale);
+    ASSERT(foot);
+    list_remove(&foot->in_stale);
+    // Writing to the part that was never used would make it resident.
+    uint64_t *deepest = (uint64_t *)(foot + 1);
+    while (deepest < foot->stale_end && !*deepest) {
+        deepest++;
+    }
+    explicit_bzero(deepest, (size_t)(foot->stale_end - deepest) * sizeof *deepest);
 }

@@ -3,6 +3,7 @@
 #include "enclave/memory/arena.h"
 #include "enclave/memory/heap.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/memory/sanitizer.h"
 #include "enclave/memory/stack.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/task/share.h"
@@ -73,9 +74,11 @@ static void on_timer(struct timer *timer) {
 static void suspend(enum task_state state) {
     scheduler.current->state = state;
     task_switch(&scheduler.current->saved, scheduler.saved);
+    sanitizer_follow_stack();
 }
 
 static void task_main(void) {
+    sanitizer_follow_stack();
     scheduler.current->run(scheduler.current->argument);
     suspend(TASK_FINISHED);
 }
@@ -121,14 +124,19 @@ static void resume(struct task *task) {
         timer_set(&task->timer, scheduler.now_ns + STACK_RETRY_NS);
         return;
     }
+    stack_mark_live(task->stack);
     scheduler.current = task;
     heap_set_account(task->account);
     arena_set_freer(task->number);
     task_switch(&scheduler.saved, task->saved);
+    sanitizer_follow_stack();
     arena_set_freer(0);
     heap_set_account(NULL);
     scheduler.current = NULL;
     stack_check(task->stack);
+    if (task->state == TASK_WAITING) {
+        stack_mark_stale(task->stack, task->saved);
+    }
 }
 
 static uint64_t advance_clock(void) {
