@@ -1,6 +1,8 @@
 # The untrusted side: the host, the client library and the command line around both.
 folder_library(local local)
 target_link_libraries(local PUBLIC attest PkgConfig::openssl PkgConfig::json_c)
+# For src/local/wiping.c.
+target_link_options(local INTERFACE LINKER:--wrap=free,--wrap=realloc,--undefined=__wrap_free)
 
 folder_library(host host)
 target_link_libraries(host PUBLIC local PkgConfig::uv PkgConfig::cares PkgConfig::sqlite)

@@ -84,6 +84,7 @@ static result prepare_tls(struct transport *transport, const struct authority *s
                           const struct transport_options *options, struct err *err) {
     DEFER(SSL_CTX_freep) SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     REQUIRE(context && SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION), err, ERR_INTERNAL, "cannot set up TLS");
+    SSL_CTX_set_options(context, SSL_OP_CLEANSE_PLAINTEXT);
     if (options->checks_certificate) {
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
         // An operator's CA may be an intermediate.

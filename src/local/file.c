@@ -75,6 +75,7 @@ result file_read_fd(int fd, const char *name, struct buf *out, struct err *err) 
             return OK;
         }
         buf_put(out, slice_new(step, (size_t)len));
+        explicit_bzero(step, (size_t)len);
         TRY(buf_finish(out, name, err));
     }
 }
