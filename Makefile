@@ -2,11 +2,12 @@
 PYTHON := build/deps/venv/bin/python
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 BUILD := cmake --build build --target
+SANITIZED := build/sanitized
 TEST_WORKERS ?= 3
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all examples test test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
+.PHONY: all examples test test-sanitized test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -21,6 +22,16 @@ test: examples
 	@scripts/deps tests
 	@$(BUILD) test-programs
 	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest -n $(TEST_WORKERS) $(PYTEST_ARGS)
+
+test-sanitized: examples
+	@scripts/deps tests
+	@$(BUILD) test-guests
+	@cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DCLOISTER_SANITIZE=ON -DCLOISTER_COVERAGE=ON \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" >/dev/null
+	@cmake --build $(SANITIZED) --target all test-programs
+	@find $(SANITIZED)/CMakeFiles -name '*.gcda' -delete
+	CLOISTER_BUILD=$(SANITIZED) OPENSSL_CONF=/dev/null $(PYTHON) -m pytest -n $(TEST_WORKERS) --timeout=600 $(PYTEST_ARGS)
+	@scripts/coverage.py $(SANITIZED)
 
 # Compiling JavaScript and Python takes minutes.
 test-languages: all

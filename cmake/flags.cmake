@@ -1,7 +1,8 @@
 include(CheckPIESupported)
 check_pie_supported()
 
-add_compile_definitions(_GNU_SOURCE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
+# The fortified functions would bypass the sanitizer's.
+add_compile_definitions(_GNU_SOURCE $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${CLOISTER_SANITIZE}>>>:_FORTIFY_SOURCE=2>)
 add_compile_options(
   -fstack-protector-strong -fstack-clash-protection -fvisibility=hidden -fno-strict-aliasing
   -fno-omit-frame-pointer -ffunction-sections -fdata-sections
@@ -26,3 +27,5 @@ function(folder_library name)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC own_code)
 endfunction()
+
+include(cmake/sanitizers.cmake)

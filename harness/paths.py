@@ -1,17 +1,20 @@
 """Where the build leaves its programs and guests."""
 
+import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+PRODUCT = ROOT / "build"
+BUILD = ROOT / os.environ.get("CLOISTER_BUILD", PRODUCT)  # whose programs are tested
 CLOISTER = BUILD / "bin/cloister"
 ENCLAVE = BUILD / "bin/cloister-enclave"
-WASM_TOOLS = BUILD / "deps/wasm-tools/bin/wasm-tools"
+LIBRARY = PRODUCT / "lib/libcloister.so"  # its users, such as Python, cannot load a sanitized one
+WASM_TOOLS = PRODUCT / "deps/wasm-tools/bin/wasm-tools"
 
 
 def guest(name: str) -> Path:
     """The component NAME.wasm, from the examples or the tests' guests."""
-    for folder in (BUILD / "examples", BUILD / "tests/guests"):
+    for folder in (PRODUCT / "examples", PRODUCT / "tests/guests"):
         path = folder / f"{name}.wasm"
         if path.exists():
             return path

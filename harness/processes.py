@@ -1,5 +1,6 @@
 """What /proc says about the server's processes."""
 
+import os
 import re
 from pathlib import Path
 
@@ -35,3 +36,12 @@ def private_writable_bytes(pid: int) -> int:
         if permissions.endswith("p") and (not name or "w" in permissions or kib["Anonymous"]):
             total += kib["Size"] * KIB
     return total
+
+
+def memory_holds(pid: int, wanted: bytes) -> bool:
+    """Whether these bytes are anywhere in the memory that a descendant of this process can write."""
+    with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
+        for start, end in re.findall(r"^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE):
+            if wanted in os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16)):
+                return True
+    return False

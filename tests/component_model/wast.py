@@ -6,6 +6,7 @@ prints how many commands of each script passed, and the reason for each that did
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+BUILD = Path(__file__).resolve().parents[2] / os.environ.get("CLOISTER_BUILD", "build")  # as in harness/paths.py
 WASM_TOOLS = BUILD / "deps/wasm-tools/bin/wasm-tools"
 RUNNER = BUILD / "tests/wast-runner"
 # The runner compiles as well as runs, so it needs more than a server does.

@@ -2,6 +2,7 @@
 
 import contextlib
 
+from harness import sanitizers
 from harness.memory import PeakMemory, image_bytes
 from harness.units import MIB
 
@@ -77,5 +78,6 @@ def within_budget(server):
     memory = server.metrics()["memory"]
     # Gramine copies the image, the C library and itself into anonymous memory, where `sim` maps files.
     code_bytes = 0 if server.platform == "sim" else image_bytes() + 5 * MIB
-    assert 0 < peak.bytes <= memory["budget_bytes"] + code_bytes
+    # The sanitizer has memory of its own, so there only the ledger can be checked.
+    assert sanitizers.ARE_ON or 0 < peak.bytes <= memory["budget_bytes"] + code_bytes
     assert 0 < memory["peak_bytes"] <= memory["budget_bytes"]

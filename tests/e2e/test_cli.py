@@ -19,7 +19,7 @@ from harness.server import Server, run_cli
 from harness.units import MIB
 
 APPS = ["hello", "values", "neighbour"]
-HELLO = paths.BUILD / "examples/hello.wasm"
+HELLO = paths.guest("hello")
 COMMANDS = [
     "serve",
     "sign",

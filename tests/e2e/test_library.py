@@ -11,7 +11,7 @@ import pytest
 from harness import paths
 from harness.polling import PATIENCE_S
 
-LIBRARY = paths.BUILD / "lib/libcloister.so"
+LIBRARY = paths.LIBRARY
 HEADER = paths.ROOT / "include/cloister.h"
 UNKNOWN_LENGTH = ctypes.c_uint64(-1)
 OK, INVALID, CANCELLED = 0, 2, 11

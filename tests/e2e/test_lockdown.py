@@ -7,6 +7,8 @@ import pytest
 from harness import processes
 from harness.units import MIB
 
+pytestmark = pytest.mark.unsanitized("the sanitizers need mappings and system calls that the product forbids")
+
 APPS = ["hello", "fetcher"]
 STATIC_BYTES = 2 * MIB  # as in memory/arena.c
 

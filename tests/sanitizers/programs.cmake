@@ -1,0 +1,15 @@
+if(NOT CLOISTER_SANITIZE)
+  # Only compiled, for the warnings and the linter.
+  file(GLOB sanitizer_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+  add_library(sanitizer-objects OBJECT EXCLUDE_FROM_ALL ${sanitizer_sources})
+  target_compile_definitions(sanitizer-objects PRIVATE CLOISTER_SANITIZE)
+  target_link_libraries(sanitizer-objects enclave)
+  add_dependencies(test-programs sanitizer-objects)
+  return()
+endif()
+
+add_executable(planted EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/planted.c src/enclave/memory/malloc.c)
+set_target_properties(planted PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+target_link_libraries(planted enclave)
+wrap(planted PRIVATE enclave.c _exit realloc)
+add_dependencies(test-programs planted)
