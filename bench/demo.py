@@ -12,7 +12,7 @@ from bench.neighbours import EVERYDAY_ROWS
 from bench.report import COLUMNS, table
 from harness import http, paths
 from harness.certificates import Authority
-from harness.server import Server
+from harness.server import AS_USERS_RUN_IT, Server
 from harness.upstream import Upstream
 
 BUDGET_MIB = 256
@@ -65,7 +65,7 @@ def main() -> None:
         heading("Start a server, and a local HTTPS upstream for apps to fetch from")
         with (
             Upstream(authority.issue()) as upstream,
-            Server(folder, egress_ca=authority.pem_file, allow_private_egress=True) as server,
+            Server(folder, egress_ca=authority.pem_file, allow_private_egress=True, **AS_USERS_RUN_IT) as server,
         ):
             print(f"$ {shlex.join([str(CLOISTER), *server.arguments])}\n{server.log}listening on {server.url}")
             tour(server, upstream)

@@ -17,6 +17,16 @@ def cpu_clock(pid: int) -> int:
     return ~pid << 3 | 2
 
 
+def cpu_seconds(pid: int) -> float:
+    """With that of the children that it has reaped."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def descriptor_count(pid: int) -> int:
+    return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+
+
 def status(pid: int) -> dict[str, str]:
     parts = (line.partition(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return {name: value.strip() for name, _, value in parts}

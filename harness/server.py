@@ -17,6 +17,7 @@ from harness.polling import PATIENCE_S, wait_until
 from harness.tenants import Tenant
 
 Component = str | Path | bytes  # a guest's name, a file, or the bytes
+AS_USERS_RUN_IT = {"no_restart": False, "drain_timeout": None}  # options that undo Server's own defaults
 
 
 def run_cli(*arguments: object, stdin: str = "", data: Path | None = None) -> subprocess.CompletedProcess[str]:
@@ -45,6 +46,7 @@ class Server:
     Options become flags: memory="40M" is `--memory 40M`, True is a bare flag, a list repeats the flag, and False or
     None is left out.
     `programs` is no flag, but a folder to put first on the server's PATH.
+    Unless options say otherwise, it exits with its enclave, so that no crash goes unseen, and stops without draining.
     """
 
     def __init__(self, folder: Path, **options: object) -> None:
@@ -55,7 +57,8 @@ class Server:
         environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"} if programs else None
         self._log_file = folder / "server.log"
         self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
-        self.arguments = ["serve", *_flags({"data": self.data, "listen": "127.0.0.1:0", **options})]
+        defaults = {"data": self.data, "listen": "127.0.0.1:0", "no_restart": True, "drain_timeout": "0s"}
+        self.arguments = ["serve", *_flags(defaults | options)]
         command = [str(paths.CLOISTER), *self.arguments]
         with self._log_file.open("w") as log:
             self.process = subprocess.Popen(

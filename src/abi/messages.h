@@ -41,9 +41,9 @@ enum abi_kind {
     ABI_BLOB_READ,    // enclave: the same. DONE has b = the bytes read, which are fewer only at the end of the blob.
     ABI_BLOB_SYNC,    // enclave: the payload is a blob's name. Makes the blob and its name durable.
     ABI_BLOB_DELETE,  // enclave: the payload is a blob's name. A missing blob is no failure.
-    ABI_COMPILE,      // enclave: the payload is a sealed job for a new compiling instance; a = milliseconds that it may
-                      //   take. DONE's payload is the sealed outcome, and comes once that instance has exited.
-                      //   It has b = that instance's memory cap.
+    ABI_COMPILE,      // enclave: the payload is a sealed job for a new compiling instance; a = milliseconds of CPU time
+                      //   that it may use. DONE's payload is the sealed outcome, and comes once that instance has
+                      //   exited. It has b = that instance's memory cap.
     ABI_CANCEL,       // enclave: stop the COMPILE with this id. Its DONE still comes.
     ABI_DONE,         // host: a = enum abi_status.
 
@@ -69,6 +69,10 @@ enum abi_kind {
     ABI_COMPILE_QUESTION,  // compiling enclave: the payload is sealed. DONE's payload is the server's answer.
     ABI_COMPILE_ANSWER,    // enclave: b = the job's number; the payload is the sealed answer to its last question, if
                            //   any. DONE's payload is the next question, and it fails once the job has ended.
+
+    // A gentle stop. The host accepts no more clients, and closes the doorbell once it has written their last bytes.
+    ABI_DRAIN,    // host: finish the requests under way, and close every client's connection.
+    ABI_DRAINED,  // enclave: that is done.
 
     ABI_KIND_COUNT,
 };
@@ -136,6 +140,9 @@ enum abi_status {
 #define ABI_SEND_WINDOW (256 * KIB)
 #define ABI_WRITTEN_STEP (32 * KIB)
 #define ABI_LINGER_MS 10000
+
+// A compiler gets about a tenth of a busy core, so it may take this many times its CPU time by the clock.
+#define ABI_COMPILE_WALL_FACTOR 12
 
 // The host cuts a longer reply short.
 #define ABI_DATAGRAM_MAX_BYTES (4 * KIB)

@@ -59,6 +59,8 @@ result command_serve(const struct args *args, struct err *err) {
         .compile_memory_bytes = args_number(args, "compile-memory"),
         .egress_deadline_ms = args_number(args, "egress-deadline"),
         .client_timeout_ms = args_number(args, "client-timeout"),
+        .drain_timeout_ms = args_number(args, "drain-timeout"),
+        .restarts = !args_text(args, "no-restart"),
         .allows_private_egress = args_text(args, "allow-private-egress") != NULL,
         .oidc_issuer = args_text(args, "oidc-issuer"),
         .oidc_audience = args_text(args, "oidc-audience"),

@@ -33,6 +33,9 @@ static result dispatch(const struct abi_message *message, struct slice payload, 
         return socket_on_message(message, payload, err);
     case ABI_DONE:
         return request_on_done(message, payload, err);
+    case ABI_DRAIN:
+        server_drain();
+        return OK;
     default:
         return FAIL(err, ERR_HOST, "the host sent a message of a kind that is not its to send");
     }

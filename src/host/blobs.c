@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/tree.h"
+#include "host/log.h"
 #include "host/status.h"
 #include "local/file.h"
 
@@ -118,7 +119,13 @@ static void run_on_pool(uv_work_t *work) {
         fd = openat(request->folder_fd, request->name, flags | O_CLOEXEC | O_NOFOLLOW, FILE_MODE_SECRET);
     }
     bool is_done = (flags == NOT_OPENED || fd >= 0) && request->operation->run(request, fd);
-    request->status = is_done ? ABI_OK : status_from_errno(errno);
+    int cause = errno;
+    request->status = is_done ? ABI_OK : status_from_errno(cause);
+    if (request->status == ABI_DISK_FULL) {
+        LOG_RARELY("the data folder's disk is full, so sealed files cannot be written: %s", strerror(cause));
+    } else if (!is_done && request->status != ABI_NO_SUCH_BLOB) {
+        LOG_RARELY("cannot use a sealed file: %s", strerror(cause));
+    }
 }
 
 static void answer(struct instance *instance, uint64_t id, enum abi_status status, size_t done_bytes) {

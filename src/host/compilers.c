@@ -120,7 +120,7 @@ static result job_start(struct compilers *compilers, const struct abi_message *r
     TRY(instance_start(instance_loop(compilers->server), &launch, &job_events, job, &job->instance, err));
     instance_send_setting(job->instance, ABI_SETTING_SIMULATED_KEY, options->simulated_key);
     instance_send(job->instance, (struct abi_message){.kind = ABI_START, .a = ABI_ROLE_COMPILER}, sealed_job);
-    instance_kill_after(job->instance, request->a);
+    instance_limit_time(job->instance, request->a, ABI_COMPILE_WALL_FACTOR * request->a);
     list_push(&compilers->jobs, &TAKE(job)->node);
     return OK;
 }
@@ -151,7 +151,7 @@ bool compilers_serve(struct compilers *compilers, const struct abi_message *mess
     if (message->kind == ABI_COMPILE) {
         struct err err = {0};
         if (failed(job_start(compilers, message, payload, &err))) {
-            log_line("a compile failed: %s", err.message);
+            LOG_RARELY("a compile failed: %s", err.message);
             struct abi_message done = {.kind = ABI_DONE, .id = message->id, .a = ABI_NO_RESOURCES};
             instance_send(compilers->server, done, SLICE(""));
         }

@@ -120,7 +120,7 @@ void database_close(struct database *database) {
 static enum abi_status report(const struct database *database, int code) {
     // sqlite3_system_errno misses a write that fails during a commit.
     int cause = errno;
-    log_line("the store failed: %s", sqlite3_errmsg(database->connection));
+    LOG_RARELY("the store failed: %s", sqlite3_errmsg(database->connection));
     bool is_full =
         code == SQLITE_FULL || (code == SQLITE_IOERR && (cause == EFBIG || cause == EDQUOT || cause == ENOSPC));
     return is_full ? ABI_DISK_FULL : code == SQLITE_NOMEM ? ABI_NO_RESOURCES : ABI_FAILED;

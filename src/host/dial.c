@@ -1,12 +1,14 @@
 #include "host/dial.h"
 
 #include "base/list.h"
+#include "host/log.h"
 #include "host/status.h"
 #include "local/file.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct dial {
     struct dial_request request;
@@ -56,6 +58,9 @@ static void finish(struct dial *dial, enum abi_status status, int fd) {
 // On a machine without IPv6 half of the addresses are unreachable, which says less than any other failure.
 static void note_failure(struct dial *dial, int cause) {
     enum abi_status status = status_from_errno(cause);
+    if (status == ABI_NO_RESOURCES) {
+        LOG_RARELY("cannot open an outbound connection: %s", strerror(cause));
+    }
     if (status != ABI_UNREACHABLE || dial->failure == ABI_PRIVATE_ADDRESS) {
         dial->failure = status;
     }

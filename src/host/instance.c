@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 // So that a full ring does not keep the sockets waiting.
@@ -16,6 +17,7 @@
 // After a turn with so many messages, more are sure to come. See nap_if_busy.
 #define BUSY_MESSAGES 6
 #define NAP_NS 250000
+#define CPU_CHECK_MIN_MS 50
 
 struct instance {
     struct launched process;
@@ -28,6 +30,8 @@ struct instance {
     uv_poll_t doorbell;
     uv_signal_t child_signal;
     uv_timer_t kill_timer;
+    uint64_t kill_at_ms;
+    uint64_t cpu_max_ms;
     unsigned holds;  // one is the running process's
 
     unsigned traffic;  // messages either way since the last sleep
@@ -217,16 +221,39 @@ result instance_start(uv_loop_t *loop, const struct launch_options *options, con
     return OK;
 }
 
+// Zero if it cannot be read, which leaves the limit on wall time.
+static uint64_t cpu_used_ms(pid_t pid) {
+    clockid_t clock = 0;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
+        return 0;
+    }
+    return (uint64_t)used.tv_sec * 1000 + (uint64_t)used.tv_nsec / NS_PER_MS;
+}
+
+// An enclave has one thread, so it cannot use up its CPU time sooner than that much wall time has passed.
 static void on_kill_time(uv_timer_t *handle) {
     struct instance *instance = handle->data;
+    uint64_t cpu_left_ms = instance->cpu_max_ms - min_u64(instance->cpu_max_ms, cpu_used_ms(instance->process.pid));
+    uint64_t wall_left_ms = instance->kill_at_ms - min_u64(instance->kill_at_ms, uv_now(handle->loop));
+    if (cpu_left_ms && wall_left_ms) {
+        uv_timer_start(handle, on_kill_time, min_u64(max_u64(cpu_left_ms, CPU_CHECK_MIN_MS), wall_left_ms), 0);
+        return;
+    }
     instance->end.was_killed = true;
     kill_process(instance);
 }
 
-void instance_kill_after(struct instance *instance, uint64_t delay_ms) {
+void instance_limit_time(struct instance *instance, uint64_t cpu_ms, uint64_t wall_ms) {
     if (!instance->has_exited) {
-        uv_timer_start(&instance->kill_timer, on_kill_time, delay_ms, 0);
+        instance->cpu_max_ms = cpu_ms;
+        instance->kill_at_ms = uv_now(instance_loop(instance)) + wall_ms;
+        uv_timer_start(&instance->kill_timer, on_kill_time, min_u64(cpu_ms, wall_ms), 0);
     }
+}
+
+void instance_kill_after(struct instance *instance, uint64_t delay_ms) {
+    instance_limit_time(instance, UINT64_MAX, delay_ms);
 }
 
 void instance_stop(struct instance *instance) {

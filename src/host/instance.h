@@ -15,7 +15,7 @@ struct instance;
 
 struct instance_end {
     int wait_status;
-    bool was_killed;               // by instance_kill_after
+    bool was_killed;               // because its time was up
     char reason[ERR_MESSAGE_MAX];  // a sentence for the operator, with the enclave's FATAL text
 };
 
@@ -35,10 +35,12 @@ RESULT instance_start(uv_loop_t *loop, const struct launch_options *options, con
 void instance_stop(struct instance *instance);
 // Replaces any earlier time.
 void instance_kill_after(struct instance *instance, uint64_t delay_ms);
+// The same, for when it has used `cpu_ms` of CPU time, or after `wall_ms` if that is sooner.
+void instance_limit_time(struct instance *instance, uint64_t cpu_ms, uint64_t wall_ms);
 
 // Never waits and loses nothing: if the host has no memory to queue the message, the instance is ended.
 void instance_send(struct instance *instance, struct abi_message message, struct slice payload);
-// The same, while a message from another instance is being handled.
+// The same, from outside this instance's own events.
 void instance_relay(struct instance *instance, struct abi_message message, struct slice payload);
 void instance_send_setting(struct instance *instance, enum abi_setting setting, struct slice value);
 // Whether a message of any size would go straight into the ring.

@@ -12,14 +12,12 @@
 
 #define ACCEPTS_PER_TURN 16
 #define PAUSE_MS 50
-#define WARNING_INTERVAL_MS 60000
 
 struct listener {
     int fd;
     struct address address;
     struct proxy *proxy;
     uint64_t max_connections;
-    uint64_t next_warning_ms;
     uv_poll_t poll;
     uv_timer_t pause;
 };
@@ -34,12 +32,8 @@ static void on_pause_over(uv_timer_t *pause) {
 static void pause_accepting(struct listener *listener) {
     uv_poll_stop(&listener->poll);
     uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
-    uint64_t now_ms = uv_now(listener->poll.loop);
-    if (now_ms >= listener->next_warning_ms) {
-        listener->next_warning_ms = now_ms + WARNING_INTERVAL_MS;
-        log_line("short of file descriptors with %zu connections open, so new clients wait; raise `ulimit -Hn`",
-                 proxy_connection_count(listener->proxy));
-    }
+    LOG_RARELY("short of file descriptors with %zu connections open, so new clients wait; raise `ulimit -Hn`",
+               proxy_connection_count(listener->proxy));
 }
 
 static void on_clients(uv_poll_t *poll, int status, int events) {
@@ -111,4 +105,10 @@ void listener_start(struct listener *listener, struct proxy *proxy) {
     listener->max_connections = min_u64(limit.rlim_cur, UINT32_MAX) * LISTENER_DESCRIPTOR_PERCENT / 100;
     listener->proxy = proxy;
     uv_poll_start(&listener->poll, UV_READABLE, on_clients);
+}
+
+void listener_stop(struct listener *listener) {
+    uv_timer_stop(&listener->pause);
+    uv_poll_stop(&listener->poll);
+    listener->proxy = NULL;
 }

@@ -19,3 +19,5 @@ void listener_free(struct listener *listener);
 struct address listener_address(const struct listener *listener);
 // Hands clients to the proxy from now on.
 void listener_start(struct listener *listener, struct proxy *proxy);
+// Leaves clients in the kernel's queue until the next start. It then does not keep the loop running.
+void listener_stop(struct listener *listener);

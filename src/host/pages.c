@@ -4,6 +4,7 @@
 #include "base/tree.h"
 #include "host/blobs.h"
 #include "host/database.h"
+#include "host/log.h"
 #include "host/worker.h"
 #include "local/file.h"
 
@@ -78,6 +79,7 @@ static void run_writes(void *owner, struct list *jobs) {
         buf_free(&job->bytes);
     }
     if (status == ABI_OK && is_low && !effects.frees && database_size(database) > size) {
+        LOG_RARELY("the data folder's disk is full, so the store may not grow");
         status = ABI_DISK_FULL;
     }
     status = database_end(database, status);

@@ -372,6 +372,16 @@ size_t proxy_connection_count(const struct proxy *proxy) {
     return proxy->connections.count;
 }
 
+bool proxy_owes_clients(struct proxy *proxy) {
+    for (struct tree_node *node = tree_first(&proxy->connections); node; node = tree_next(&proxy->connections, node)) {
+        const struct connection *connection = CONTAINER_OF(node, struct connection, by_id);
+        if (connection->queue.len && !is_outbound(connection)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct proxy *proxy_new(struct instance *enclave, struct resolver *resolver, bool allows_private_egress) {
     struct proxy *proxy = calloc(1, sizeof *proxy);
     if (proxy) {

@@ -19,6 +19,8 @@ void proxy_free(struct proxy *proxy);
 // Takes over a client's non-blocking socket.
 void proxy_accept(struct proxy *proxy, int fd);
 size_t proxy_connection_count(const struct proxy *proxy);
+// Whether bytes for some client still wait for its socket.
+bool proxy_owes_clients(struct proxy *proxy);
 
 // Acts on a message about a connection. False for a message of any other kind.
 bool proxy_serve(struct proxy *proxy, const struct abi_message *message, struct slice payload);

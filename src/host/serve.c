@@ -1,19 +1,19 @@
 #include "host/serve.h"
 
-#include "host/blobs.h"
-#include "host/compilers.h"
-#include "host/datagrams.h"
 #include "host/listener.h"
 #include "host/log.h"
-#include "host/pages.h"
-#include "host/quoter.h"
-#include "host/settings.h"
+#include "host/services.h"
 #include "local/data_files.h"
-#include "local/file.h"
 
+#include <inttypes.h>
 #include <sys/resource.h>
 
-#define DATABASE_FILE "store.db"
+// The first restart comes at once. Later ones wait, twice as long each time, until an enclave has lasted a while.
+#define RESTART_DELAY_MIN_MS 100
+#define RESTART_DELAY_MAX_MS 5000
+#define STEADY_MS 60000
+// Restarts in a row whose enclave never became ready.
+#define FAILED_RESTARTS_MAX 6
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -25,133 +25,132 @@ struct server {
 
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_timer_t timer;  // the end of draining, or of the wait before a restart
     struct listener *listener;
-    struct resolver *resolver;
-    struct instance *enclave;
-    struct proxy *proxy;
-    struct compilers *compilers;
-    struct pages *pages;
-    struct datagrams datagrams;
-    struct quoter *quoter;
+    struct services services;
 
+    bool has_served;
     bool is_stopping;
-    struct err failure;
+    struct err failure;  // of the host's own, which no restart would cure
 };
 
-static void server_stop(struct server *server) {
+static void on_drain_timeout(uv_timer_t *timer) {
+    struct server *server = timer->data;
+    if (!server->services.is_stopping) {
+        log_line("cutting off the requests that are left after %" PRIu64 " ms, the --drain-timeout",
+                 server->options->drain_timeout_ms);
+        services_stop(&server->services);
+    }
+}
+
+static void server_stop(struct server *server, uint64_t drain_ms) {
     server->is_stopping = true;
+    uv_timer_stop(&server->timer);
     if (server->listener) {
         listener_free(TAKE(server->listener));
     }
-    if (server->enclave) {
-        instance_stop(server->enclave);
+    if (drain_ms && server->services.enclave) {
+        uv_timer_start(&server->timer, on_drain_timeout, drain_ms, 0);
+        services_drain(&server->services);
+    } else {
+        services_stop(&server->services);
     }
 }
 
-// With the enclave gone, this closes all that keeps the loop running.
-static void server_close(struct server *server) {
-    server->enclave = NULL;
-    server_stop(server);
-    if (server->compilers) {
-        compilers_free(TAKE(server->compilers));
-    }
-    if (server->pages) {
-        pages_free(TAKE(server->pages));
-    }
-    if (server->quoter) {
-        quoter_free(TAKE(server->quoter));
-    }
-    if (server->proxy) {
-        proxy_free(TAKE(server->proxy));
-    }
-    datagrams_cancel_all(&server->datagrams);
-    if (server->resolver) {
-        resolver_free(TAKE(server->resolver));
-    }
-}
-
-static result open_to_clients(struct server *server, struct err *err) {
+static result announce(struct server *server, struct err *err) {
     struct address listening = listener_address(server->listener);
     struct address local = address_for_local_clients(listening);
     char url[DATA_URL_MAX_BYTES];
     (void)snprintf(url, sizeof url, "https://%s", address_format(&local).text);
     TRY(data_folder_publish_url(server->folder, url, err));
-    listener_start(server->listener, server->proxy);
     (void)snprintf(url, sizeof url, "https://%s", address_format(&listening).text);
     platform_warn(&server->options->platform);
     server->options->on_ready(url);
     return OK;
 }
 
-static void on_message(void *owner, const struct abi_message *message, struct slice payload) {
+static void on_ready(void *owner, struct proxy *proxy) {
     struct server *server = owner;
-    if (!server->proxy || !server->compilers || proxy_serve(server->proxy, message, payload) ||
-        blobs_serve(data_folder_blobs(server->folder), server->enclave, message, payload) ||
-        datagrams_serve(&server->datagrams, message, payload) ||
-        pages_serve(server->pages, server->enclave, message, payload) ||
-        quoter_serve(server->quoter, server->enclave, message, payload) ||
-        compilers_serve(server->compilers, message, payload)) {
+    if (server->has_served) {
+        log_line("the enclave is serving again");
+    } else if (failed(announce(server, &server->failure))) {
+        server_stop(server, 0);
         return;
     }
-    if (message->kind == ABI_STOP) {
-        log_line("stopping, as the operator has asked");
-        if (!server->is_stopping) {
-            server_stop(server);
-        }
-    } else if (message->kind != ABI_READY) {
-        log_line("ignoring a message of kind %u, which a serving enclave does not send", message->kind);
-    } else if (!server->is_stopping && failed(open_to_clients(server, &server->failure))) {
-        server_stop(server);
-    }
+    server->has_served = true;
+    // Otherwise whoever can crash the enclave could set its clock back.
+    buf_clear(&server->settings.values[ABI_SETTING_RESET_CLOCK]);
+    listener_start(server->listener, proxy);
 }
 
-static bool on_turn(void *owner) {
-    struct server *server = owner;
-    return server->proxy && proxy_resume(server->proxy);
-}
-
-static void on_end(void *owner, const struct instance_end *end) {
+static void on_stop_request(void *owner) {
     struct server *server = owner;
     if (!server->is_stopping) {
-        err_set(&server->failure, ERR_INTERNAL, "%s", end->reason);
+        log_line("stopping, as the operator has asked");
+        server_stop(server, server->options->drain_timeout_ms);
     }
-    server_close(server);
 }
 
-static const struct instance_events enclave_events = {.on_message = on_message, .on_turn = on_turn, .on_end = on_end};
+static void on_end(void *owner) {
+    struct server *server = owner;
+    uv_timer_stop(&server->timer);
+    if (server->listener) {
+        listener_stop(server->listener);
+    }
+}
 
-static result server_start(struct server *server, struct err *err) {
-    const struct serve_options *options = server->options;
-    struct path database;
-    TRY(path_join(&database, options->data_path, DATABASE_FILE, err));
-    TRY(pages_new(&server->loop, database.text, data_folder_blobs(server->folder), &server->pages, err));
-    TRY(listener_new(&server->loop, &options->listen, &server->listener, err));
-    TRY(resolver_new(&server->loop, &options->dns_server, &server->resolver, err));
-    bool is_sgx = options->platform.kind == PLATFORM_SGX;
-    TRY(quoter_new(&server->loop, is_sgx, server->command.image.text, &server->quoter, err));
-    struct launch_options launch = {.command = &server->command, .memory_bytes = options->memory_bytes};
-    TRY(instance_start(&server->loop, &launch, &enclave_events, server, &server->enclave, err));
-    struct compilers_options compile = {
+static result run_enclave(struct server *server, struct err *err) {
+    static const struct services_events events = {on_ready, on_stop_request, on_end};
+    server->services = (struct services){
+        .loop = &server->loop,
+        .options = server->options,
         .command = &server->command,
-        .memory_bytes = options->compile_memory_bytes,
-        .simulated_key = buf_slice(&server->settings.values[ABI_SETTING_SIMULATED_KEY]),
+        .settings = &server->settings,
         .blobs_fd = data_folder_blobs(server->folder),
+        .events = &events,
+        .owner = server,
     };
-    server->compilers = compilers_new(server->enclave, &compile);
-    server->datagrams = (struct datagrams){.enclave = server->enclave, .resolver = server->resolver};
-    server->proxy = proxy_new(server->enclave, server->resolver, options->allows_private_egress);
-    REQUIRE_MEMORY(server->compilers && server->proxy, err);
-    settings_send(&server->settings, server->enclave);
-    instance_send(server->enclave, (struct abi_message){.kind = ABI_START, .a = ABI_ROLE_SERVER}, SLICE(""));
-    return OK;
+    return services_run(&server->services, err);
+}
+
+static void on_delay_over(uv_timer_t *timer) {
+    (void)timer;
+}
+
+// Clients wait in the kernel's queue meanwhile. A signal ends the wait.
+static void wait_to_restart(struct server *server, uint64_t delay_ms) {
+    uv_timer_start(&server->timer, on_delay_over, delay_ms, 0);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+}
+
+static result supervise(struct server *server, struct err *err) {
+    TRY(listener_new(&server->loop, &server->options->listen, &server->listener, err));
+    uint64_t delay_ms = 0;
+    for (unsigned failures = 0; !server->is_stopping;) {
+        uint64_t started_ms = uv_now(&server->loop);
+        result ran = run_enclave(server, err);
+        if (server->is_stopping || !server->has_served || !server->options->restarts) {
+            TRY(ran);
+            break;
+        }
+        failures = server->services.is_ready ? 0 : failures + 1;
+        if (failures == FAILED_RESTARTS_MAX) {
+            return FAIL(err, ERR_INTERNAL, "giving up after %u restarts that failed: %s", failures,
+                        server->services.failure.message);
+        }
+        delay_ms = uv_now(&server->loop) - started_ms >= STEADY_MS ? 0 : delay_ms;
+        log_line("%s; restarting it in %" PRIu64 " ms", err->message, delay_ms);
+        wait_to_restart(server, delay_ms);
+        delay_ms = min_u64(max_u64(2 * delay_ms, RESTART_DELAY_MIN_MS), RESTART_DELAY_MAX_MS);
+    }
+    *err = server->failure;
+    return (result){err->code};
 }
 
 static void on_stop_signal(uv_signal_t *handle, int number) {
     (void)number;
     struct server *server = handle->data;
-    if (!server->is_stopping) {
-        server_stop(server);
-    }
+    server_stop(server, server->is_stopping ? 0 : server->options->drain_timeout_ms);
 }
 
 // The handles do not keep the loop running.
@@ -167,18 +166,18 @@ static void watch_stop_signals(struct server *server) {
 static result run_loop(struct server *server, struct err *err) {
     int failure = uv_loop_init(&server->loop);
     REQUIRE(!failure, err, ERR_IO, "cannot start the event loop: %s", uv_strerror(failure));
+    uv_timer_init(&server->loop, &server->timer);
+    server->timer.data = server;
     watch_stop_signals(server);
-    if (failed(server_start(server, &server->failure))) {
-        (server->enclave ? server_stop : server_close)(server);
-    }
-    uv_run(&server->loop, UV_RUN_DEFAULT);
+    result served = supervise(server, err);
+    server_stop(server, 0);
+    uv_close((uv_handle_t *)&server->timer, NULL);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     }
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);
-    *err = server->failure;
-    return (result){err->code};
+    return served;
 }
 
 static void prepare_process(void) {

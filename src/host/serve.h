@@ -13,8 +13,10 @@ struct serve_options {
     uint64_t compile_memory_bytes;
     uint64_t egress_deadline_ms;
     uint64_t client_timeout_ms;
+    uint64_t drain_timeout_ms;
     uint64_t time_interval_ms;
     const char *time_ca_path;  // NULL for the egress roots
+    bool restarts;             // an enclave that dies, once one has served
     bool resets_clock;
     bool allows_private_egress;
     bool allows_simulated_peers;
@@ -35,6 +37,6 @@ struct serve_options {
     void (*on_ready)(const char *url);
 };
 
-// Serves until SIGTERM, SIGINT or POST /shutdown, and fails if the enclave ends before that. No enclave is left when it
-// returns.
+// Serves until SIGTERM, SIGINT or POST /shutdown, and then finishes the requests under way. Fails if the enclave ends
+// before that and is not restarted. No enclave is left when it returns.
 RESULT serve_run(const struct serve_options *options, struct err *err);

@@ -22,7 +22,7 @@ APPS = ["hello", "relay", "fetcher", "neighbour"]
 
 
 def descriptor_count(server):
-    return len(list(Path(f"/proc/{server.process.pid}/fd").iterdir()))
+    return processes.descriptor_count(server.process.pid)
 
 
 def expect_fetched_by_name(server, dns, upstream, name, *addresses):

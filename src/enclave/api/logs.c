@@ -88,8 +88,10 @@ result logs_get(struct api_request *request, struct err *err) {
             "%d clients follow this app's log already, which is the limit", FOLLOWERS_MAX);
     struct outflow outflow = outflow_new(request, OUTFLOW_NDJSON);
     output->followers += follows;
+    request->exchange->is_endless = follows;
     result sent =
         follows ? follow(app, &outflow, err) : send_lines(output, &(struct output_position){0}, &outflow, err);
+    request->exchange->is_endless = false;
     output->followers -= follows;
     return outflow_finish(&outflow, sent,
                           app->release ? SLICE("{\"end\":\"complete\"}") : SLICE("{\"end\":\"removed\"}"), err);

@@ -120,15 +120,16 @@ static result run(const struct turn *turn, const struct job *job, struct outcome
         .kind = ABI_COMPILE, .a = (uint64_t)lane->time_max_s * 1000, .b = has_questions ? lane->jobs_sent : 0};
     request_send(request, message, buf_slice(&sealed));
 
-    uint64_t deadline_ns = task_now_ns() + lane->time_max_s * NS_PER_S + GRACE_NS;
+    uint64_t deadline_ns = task_now_ns() + lane->time_max_s * NS_PER_S * ABI_COMPILE_WALL_FACTOR + GRACE_NS;
     DEFER(task_scope_leave) struct task_scope outer = task_scope_enter((struct task_scope){.deadline_ns = deadline_ns});
     struct completion done;
     result waited = has_questions ? answer_questions(turn, job, err) : OK;
     waited = failed(waited) ? waited : request_wait(request, &done, err);
     request_cancel(request);
     TRY_CTX(waited, err, "the compiler did not answer");
-    REQUIRE(done.status != ABI_TIMED_OUT, err, ERR_LIMIT, "%s takes longer than the limit of %u s", lane->work,
-            lane->time_max_s);
+    REQUIRE(done.status != ABI_TIMED_OUT, err, ERR_LIMIT,
+            "%s takes longer than the limit of %u s of CPU time, or %u s in all", lane->work, lane->time_max_s,
+            lane->time_max_s * ABI_COMPILE_WALL_FACTOR);
     if (done.status == ABI_OUT_OF_MEMORY) {
         return compile_memory_failure(job->input.size, done.count, err);
     }

@@ -27,6 +27,7 @@ struct exchange {
     struct slice query;  // without the question mark
     unsigned refusal;    // the status for a failure to read the request, or 0
     bool has_replied;
+    bool is_endless;  // a handler sets this while its reply has no end of its own, so that a stop does not wait for it
 
     uint64_t patience_ns;
     uint64_t deadline_ns;

@@ -100,8 +100,8 @@ static result send_reply(struct exchange *exchange, struct reply reply, struct e
 
 static void decide_on_closing(struct exchange *exchange) {
     // What is left of an unread body must never be taken for a request.
-    exchange->must_close =
-        !exchange->has_whole_body || !exchange_head(exchange)->keeps_alive || binding_has_ended(&exchange->binding);
+    exchange->must_close = exchange->must_close || !exchange->has_whole_body || !exchange_head(exchange)->keeps_alive ||
+                           binding_has_ended(&exchange->binding);
 }
 
 static void give_up(struct exchange *exchange) {

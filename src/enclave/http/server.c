@@ -1,5 +1,6 @@
 #include "enclave/http/server.h"
 
+#include "enclave/edge/edge.h"
 #include "enclave/tally.h"
 #include "enclave/task/share.h"
 #include "enclave/task/task.h"
@@ -11,16 +12,20 @@
 #define FRONT_WEIGHT 4
 // So many of the newest connections in each list are never dropped for memory; the runtime's reserve covers them.
 #define KEPT_CONNECTIONS 16
+// Clients retry a request whose reused connection was closed, but not the first on a new one. So while the server
+// drains, a new connection gets this long to begin it.
+#define FIRST_REQUEST_GRACE_NS NS_PER_S
 
 struct connection {
     struct exchange exchange;
     struct task *task;
+    struct list_node node;  // in one of the server's lists
     // While it has no task:
-    struct list_node parked;
     struct timer timer;
     uint64_t deadline_ns;  // for the handshake, or for the next request to begin
     bool is_secure;
     bool is_in_handler;
+    bool is_reused;
 };
 
 enum next {
@@ -35,13 +40,23 @@ static struct {
     struct share front;
     struct list slow;
     struct list idle;
+    struct list busy;  // those with a task
+    bool is_draining;
+    uint64_t grace_ends_ns;
 } server;
 
+static void report_if_drained(void) {
+    if (server.is_draining && !server.slow.count && !server.idle.count && !server.busy.count) {
+        edge_send((struct abi_message){.kind = ABI_DRAINED}, (struct slice){0});
+    }
+}
+
 static void connection_free(struct connection *connection) {
-    list_remove(&connection->parked);
+    list_remove(&connection->node);
     timer_cancel(&connection->timer);
     exchange_free(&connection->exchange);
     free(connection);
+    report_if_drained();
 }
 
 static enum next shake_hands(struct connection *connection) {
@@ -99,13 +114,18 @@ static enum next answer(struct connection *connection) {
     if (!exchange_next(exchange) || socket_has_ended(socket, NULL)) {
         return NEXT_CLOSE;
     }
+    connection->is_reused = true;
     connection->deadline_ns = task_now_ns() + SERVER_IDLE_FACTOR * server.options.patience_ns;
     return http_stream_has_input(&exchange->stream) ? NEXT_WAKE : NEXT_PARK;
 }
 
 static void park(struct connection *connection) {
     uint64_t request_deadline_ns = connection->exchange.deadline_ns;
-    list_push(connection->is_secure && !request_deadline_ns ? &server.idle : &server.slow, &connection->parked);
+    if (server.is_draining) {
+        connection->deadline_ns = min_u64(connection->deadline_ns, connection->is_reused ? 0 : server.grace_ends_ns);
+    }
+    list_remove(&connection->node);
+    list_push(connection->is_secure && !request_deadline_ns ? &server.idle : &server.slow, &connection->node);
     timer_set(&connection->timer, request_deadline_ns ? request_deadline_ns : connection->deadline_ns);
 }
 
@@ -125,7 +145,8 @@ static void run(void *argument) {
 }
 
 static void wake(struct connection *connection) {
-    list_remove(&connection->parked);
+    list_remove(&connection->node);
+    list_push(&server.busy, &connection->node);
     timer_cancel(&connection->timer);
     struct share *share = connection->is_secure ? &server.front : &server.handshakes;
     struct err unheard;
@@ -165,6 +186,7 @@ result server_accept(uint64_t id, struct err *err) {
             (struct connection){.timer.fire = on_timer, .deadline_ns = task_now_ns() + server.options.patience_ns};
         exchange_init(&connection->exchange, socket, server.options.patience_ns);
         connection->exchange.binding.on_end = on_binding_end;
+        connection->exchange.must_close = server.is_draining;
         socket_watch(socket, on_socket, connection);
         park(connection);
     } else if (socket) {
@@ -173,12 +195,42 @@ result server_accept(uint64_t id, struct err *err) {
     return OK;
 }
 
+static void drain_list(struct list *list) {
+    // Parking again moves a connection to the end of its list.
+    for (size_t left = list->count; left; left--) {
+        struct connection *connection = CONTAINER_OF(list->first, struct connection, node);
+        connection->exchange.must_close = true;
+        if (list == &server.idle && connection->is_reused) {
+            connection_free(connection);
+        } else {
+            park(connection);
+        }
+    }
+}
+
+void server_drain(void) {
+    if (server.is_draining) {
+        return;
+    }
+    server.is_draining = true;
+    server.grace_ends_ns = task_now_ns() + FIRST_REQUEST_GRACE_NS;
+    report_if_drained();
+    drain_list(&server.idle);
+    drain_list(&server.slow);
+    LIST_EACH (connection, &server.busy, struct connection, node) {
+        connection->exchange.must_close = true;
+        if (connection->exchange.is_endless) {
+            task_cancel(connection->task);
+        }
+    }
+}
+
 static bool drop_a_connection(void) {
     struct list *list = server.slow.count > KEPT_CONNECTIONS ? &server.slow : &server.idle;
     if (list->count <= KEPT_CONNECTIONS) {
         return false;
     }
-    struct connection *connection = CONTAINER_OF(list->first, struct connection, parked);
+    struct connection *connection = CONTAINER_OF(list->first, struct connection, node);
     // This may be a guest's fiber, which has no room for writing an alert.
     if (connection->exchange.stream.tls) {
         SSL_set_quiet_shutdown(connection->exchange.stream.tls, 1);

@@ -21,6 +21,8 @@ struct server_options {
 RESULT server_init(struct server_options options, struct err *err);
 // For the loop, on ABI_ACCEPTED.
 RESULT server_accept(uint64_t id, struct err *err);
+// For the loop, on ABI_DRAIN. Closes idle connections, lets the others finish one request, and sends ABI_DRAINED.
+void server_drain(void);
 
 // Connections without a task, for arena_add_cache: the slow ones go first, then those that have been idle longest.
 extern struct arena_cache server_connection_cache;
