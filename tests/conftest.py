@@ -20,6 +20,7 @@ def _client_state(tmp_path_factory):
 def pytest_addoption(parser):
     parser.addoption("--platform", default="sim", help="what every server runs on: sim, gramine-direct or sgx")
     parser.addoption("--sgx-profile", help="the profile of every server that names none: sgx1 or sgx2")
+    parser.addoption("--kills", type=int, default=6, help="rounds of test_crashes.py")
     parser.addoption("--seeds", default="1", help="of the differential tests: one number, or a range such as 1-100")
 
 
