@@ -31,7 +31,7 @@ MIXED_CLIENTS = 4
 MIXED_BUDGET_MIB = 160
 
 
-def _fetch(stage: Stage, *steps: Step, clients: int = 1) -> None:
+def fetch(stage: Stage, *steps: Step, clients: int = 1) -> None:
     apps = stage.deploy("fetcher", copies=min(clients, 4))
     route = stage.upstream.route(*steps)
     for i in range(clients):
@@ -63,7 +63,7 @@ def compute(stage: Stage) -> None:
 
 
 def most_fetches(stage: Stage) -> None:
-    _fetch(stage, hang, clients=64 if stage.budget_bytes <= SMALL_BUDGET_BYTES else 1000)
+    fetch(stage, hang, clients=64 if stage.budget_bytes <= SMALL_BUDGET_BYTES else 1000)
 
 
 def stalled_dns(stage: Stage) -> None:
@@ -74,12 +74,12 @@ def stalled_dns(stage: Stage) -> None:
         stage.repeat(call_request(app, "get", url=f"https://{name}/"))
 
 
-def slow_clients(stage: Stage) -> None:
+def slow_clients(stage: Stage, count: int = 500) -> None:
     starts = [
         b"GET /healthz HTTP/1.1\r\nNote: ",
         http.request("POST", "/rpc/hello/hello", None, {"Content-Length": MIB}),
     ]
-    clients = [stage.connect().send(starts[i % 2]) for i in range(500)]
+    clients = [stage.connect().send(starts[i % 2]) for i in range(count)]
 
     def send_a_byte_each() -> None:
         for i, client in enumerate(clients):
@@ -93,7 +93,7 @@ def slow_clients(stage: Stage) -> None:
     stage.loop(send_a_byte_each)
 
 
-def handshake_flood(stage: Stage) -> None:
+def handshake_flood(stage: Stage, clients: int = 64) -> None:
     """Replays one ClientHello, so that the server does the key exchange and the signature and the client does none."""
     outgoing = ssl.MemoryBIO()
     with contextlib.suppress(ssl.SSLWantReadError):
@@ -107,7 +107,7 @@ def handshake_flood(stage: Stage) -> None:
             plain.sendall(client_hello)
             stage.outcomes["served" if plain.recv(4 * KIB).startswith(b"\x16") else "refused"] += 1
 
-    for _ in range(64):
+    for _ in range(clients):
         stage.loop(begin_a_handshake)
 
 
@@ -171,11 +171,11 @@ LOOSE = Goal(median=1, p99=5)
 
 IDLE = Row("idle", "Nothing", Goal(median=0.5), lambda _: None)
 EVERYDAY_ROWS = [
-    Row("page", "Fetches of a 1.3 MB page, back to back", TIGHT, lambda s: _fetch(s, http.response(b"x" * PAGE_BYTES))),
-    Row("silent", "A fetch that is never answered", TIGHT, lambda s: _fetch(s, hang)),
-    Row("trickle", "A fetch whose answer trickles", TIGHT, lambda s: _fetch(s, b"HTTP/1.1 200 OK\r\n\r\n", trickle())),
+    Row("page", "Fetches of a 1.3 MB page, back to back", TIGHT, lambda s: fetch(s, http.response(b"x" * PAGE_BYTES))),
+    Row("silent", "A fetch that is never answered", TIGHT, lambda s: fetch(s, hang)),
+    Row("trickle", "A fetch whose answer trickles", TIGHT, lambda s: fetch(s, b"HTTP/1.1 200 OK\r\n\r\n", trickle())),
     Row("compute", "Calls computing 0.35 s each", TIGHT, compute),
-    Row("waiting", "200 fetches waiting at once", Goal(median=0.5), lambda s: _fetch(s, hang, clients=200)),
+    Row("waiting", "200 fetches waiting at once", Goal(median=0.5), lambda s: fetch(s, hang, clients=200)),
 ]
 HOSTILE_ROWS = [
     Row("spin", "200 computing calls", LOOSE, lambda s: _call(s, "spin", clients=200, rounds=FOREVER)),

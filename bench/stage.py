@@ -13,7 +13,7 @@ from harness.tenants import Tenant
 from harness.upstream import Upstream
 
 AMPLE_FUEL = 10**13
-LOOP_MAX_ROUNDS = 1_000_000
+LOOP_MAX_ROUNDS = 100_000_000
 PAUSE_AFTER_REFUSAL_S = 0.05
 
 
@@ -27,6 +27,12 @@ def _judge(reply: Reply) -> tuple[str, str | None]:
     return ("refused", "memory.grow answered -1") if value is False else ("served", None)
 
 
+def _set_event() -> threading.Event:
+    event = threading.Event()
+    event.set()
+    return event
+
+
 @dataclass
 class Stage:
     server: Server
@@ -37,6 +43,7 @@ class Stage:
     outcomes: Counter[str] = field(default_factory=Counter)
     last_complaint: str | None = None
     is_over: threading.Event = field(default_factory=threading.Event)
+    may_run: threading.Event = field(default_factory=_set_event)  # loops pause between rounds while it is clear
     _threads: list[threading.Thread] = field(default_factory=list)
 
     def deploy(self, guest: str, copies: int = 1) -> list[str]:
@@ -56,6 +63,7 @@ class Stage:
 
         def run() -> None:
             for _ in range(LOOP_MAX_ROUNDS):
+                self.may_run.wait()
                 if self.is_over.is_set():
                     return
                 try:
@@ -91,6 +99,7 @@ class Stage:
     def end(self) -> None:
         """Stops the server too, which is what releases clients whose calls never end."""
         self.is_over.set()
+        self.may_run.set()
         self.server.stop()
         for thread in self._threads:
             thread.join()
