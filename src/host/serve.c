@@ -150,7 +150,11 @@ static result supervise(struct server *server, struct err *err) {
 static void on_stop_signal(uv_signal_t *handle, int number) {
     (void)number;
     struct server *server = handle->data;
-    server_stop(server, server->is_stopping ? 0 : server->options->drain_timeout_ms);
+    if (server->is_stopping) {
+        services_kill(&server->services);
+    } else {
+        server_stop(server, server->options->drain_timeout_ms);
+    }
 }
 
 // The handles do not keep the loop running.

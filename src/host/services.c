@@ -13,6 +13,13 @@ void services_stop(struct services *services) {
     }
 }
 
+void services_kill(struct services *services) {
+    services_stop(services);
+    if (services->enclave) {
+        instance_kill_after(services->enclave, 0);
+    }
+}
+
 void services_drain(struct services *services) {
     if (!services->is_ready) {
         services_stop(services);

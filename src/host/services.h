@@ -45,8 +45,10 @@ struct services {
 // that was asked for.
 RESULT services_run(struct services *services, struct err *err);
 
-// These two do nothing unless an enclave runs.
+// These do nothing unless an enclave runs.
 //
 // Stops once every request under way has been answered, and the sockets have taken the answers.
 void services_drain(struct services *services);
 void services_stop(struct services *services);
+// Does not wait for an enclave that is too busy to notice. That loses nothing which it has acknowledged.
+void services_kill(struct services *services);
