@@ -7,7 +7,7 @@ TEST_WORKERS ?= 3
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all examples test test-sanitized test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
+.PHONY: all test-kills soak examples test test-sanitized test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -32,6 +32,15 @@ test-sanitized: examples
 	@find $(SANITIZED)/CMakeFiles -name '*.gcda' -delete
 	CLOISTER_BUILD=$(SANITIZED) OPENSSL_CONF=/dev/null $(PYTHON) -m pytest -n $(TEST_WORKERS) --timeout=600 $(PYTEST_ARGS)
 	@scripts/coverage.py $(SANITIZED)
+
+test-kills:
+	@$(MAKE) --no-print-directory test TEST_WORKERS=0 \
+		PYTEST_ARGS="tests/e2e/test_crashes.py --kills 200 --timeout=1800 $(PYTEST_ARGS)"
+
+soak: examples
+	@scripts/deps tests
+	@$(BUILD) tests/guests/keeper.wasm tests/guests/filer.wasm
+	@$(PYTHON) -m bench.soak $(SOAK_ARGS)
 
 # Compiling JavaScript and Python takes minutes.
 test-languages: all
