@@ -32,11 +32,9 @@ static const struct {
     unsigned status;
     enum err_code code;
 } refusals[] = {
-    {400, ERR_MALFORMED}, {401, ERR_UNAUTHENTICATED}, {403, ERR_DENIED},
-    {404, ERR_NOT_FOUND}, {405, ERR_UNSUPPORTED},     {408, ERR_TIMEOUT},
-    {409, ERR_CONFLICT},  {413, ERR_LIMIT},           {431, ERR_LIMIT},
-    {500, ERR_TRAP},      {423, ERR_LOCKED},          {503, ERR_BUSY},
-    {504, ERR_TIMEOUT},
+    {400, ERR_MALFORMED}, {401, ERR_UNAUTHENTICATED}, {403, ERR_DENIED}, {404, ERR_NOT_FOUND}, {405, ERR_UNSUPPORTED},
+    {408, ERR_TIMEOUT},   {409, ERR_CONFLICT},        {413, ERR_LIMIT},  {414, ERR_LIMIT},     {431, ERR_LIMIT},
+    {500, ERR_TRAP},      {423, ERR_LOCKED},          {503, ERR_BUSY},   {504, ERR_TIMEOUT},
 };
 
 static result parse_server_url(struct slice text, struct authority *out, struct err *err) {

@@ -175,7 +175,22 @@ result transport_open(const struct authority *server, const struct transport_opt
     return OK;
 }
 
+// A client must send it, and need not wait for the server's (RFC 9112, 9.8). Nothing is lost if it finds no room.
+static void send_close_notify(const struct transport *transport) {
+    BIO *outgoing = SSL_get_wbio(transport->tls);
+    // What is pending may be a record that has partly gone.
+    if (BIO_ctrl_pending(outgoing) == 0 && SSL_shutdown(transport->tls) >= 0) {
+        char *data = NULL;
+        long len = BIO_get_mem_data(outgoing, &data);
+        send(transport->fd, data, (size_t)len, MSG_NOSIGNAL);
+    }
+    ERR_clear_error();
+}
+
 void transport_close(struct transport *transport) {
+    if (transport->tls && SSL_is_init_finished(transport->tls)) {
+        send_close_notify(transport);
+    }
     SSL_free(transport->tls);
     fd_close(&transport->fd);
     free(transport);

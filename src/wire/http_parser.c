@@ -16,13 +16,22 @@ static int on_text(llhttp_t *llhttp, const char *text, size_t len) {
     return HPE_OK;
 }
 
-static int on_target_end(llhttp_t *llhttp) {
-    parser_of(llhttp)->target_len = parser_of(llhttp)->text.len;
-    return HPE_OK;
+static int on_target(llhttp_t *llhttp, const char *text, size_t len) {
+    parser_of(llhttp)->target_len += len;
+    return on_text(llhttp, text, len);
+}
+
+static int on_name(llhttp_t *llhttp, const char *text, size_t len) {
+    parser_of(llhttp)->name_len += len;
+    return on_text(llhttp, text, len);
 }
 
 static int on_name_end(llhttp_t *llhttp) {
-    parser_of(llhttp)->header_count++;
+    struct http_parser *parser = parser_of(llhttp);
+    // llhttp 8 lets a line start with its colon, though a name is a token (RFC 9110, 5.1).
+    parser->has_nameless_header = parser->has_nameless_header || !parser->name_len;
+    parser->name_len = 0;
+    parser->header_count++;
     return on_text(llhttp, ":", 1);
 }
 
@@ -56,9 +65,8 @@ static int on_message_end(llhttp_t *llhttp) {
 }
 
 static const llhttp_settings_t callbacks = {
-    .on_url = on_text,
-    .on_url_complete = on_target_end,
-    .on_header_field = on_text,
+    .on_url = on_target,
+    .on_header_field = on_name,
     .on_header_field_complete = on_name_end,
     .on_header_value = on_text,
     .on_header_value_complete = on_value_end,
@@ -131,6 +139,7 @@ result http_parser_feed(struct http_parser *parser, struct slice *in, struct htt
     REQUIRE(status == HPE_OK || status == HPE_PAUSED, err, ERR_MALFORMED, "not valid HTTP/1.1: %s",
             llhttp_get_error_reason(&parser->llhttp));
 
+    REQUIRE(!parser->has_nameless_header, err, ERR_MALFORMED, "not valid HTTP/1.1: a header has no name");
     size_t used = status == HPE_OK ? in->len : (size_t)(llhttp_get_error_pos(&parser->llhttp) - start);
     slice_take_up_to(in, used);
     llhttp_resume(&parser->llhttp);
@@ -149,6 +158,10 @@ result http_parser_feed(struct http_parser *parser, struct slice *in, struct htt
 
 bool http_parser_has_begun(const struct http_parser *parser) {
     return parser->has_begun;
+}
+
+bool http_parser_has_long_target(const struct http_parser *parser) {
+    return !parser->has_head && parser->target_len > HTTP_HEAD_MAX_BYTES / 2;
 }
 
 bool http_headers_take(struct slice *headers, struct slice *name, struct slice *value) {

@@ -42,10 +42,12 @@ struct http_parser {
     llhttp_t llhttp;
     struct buf text;
     size_t target_len;
+    size_t name_len;
     size_t header_count;
     size_t framing_bytes;
     bool has_begun;
     bool has_head;
+    bool has_nameless_header;
     struct http_event event;
 };
 
@@ -61,6 +63,9 @@ void http_parser_next(struct http_parser *parser);
 RESULT http_parser_feed(struct http_parser *parser, struct slice *in, struct http_event *event, struct err *err);
 // Whether any byte of the current message has been fed.
 bool http_parser_has_begun(const struct http_parser *parser);
+
+// After ERR_LIMIT: whether most of the head that was too large is its target.
+bool http_parser_has_long_target(const struct http_parser *parser);
 
 // Takes the next header, in its original order and case, with the value trimmed.
 MUST_USE bool http_headers_take(struct slice *headers, struct slice *name, struct slice *value);

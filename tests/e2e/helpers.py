@@ -1,8 +1,13 @@
 """What several test files say in the same way."""
 
 import contextlib
+import ssl
 
+<<<<<<< Updated upstream
 from harness import sanitizers
+=======
+from harness.client import Connection, client_context
+>>>>>>> Stashed changes
 from harness.memory import PeakMemory, image_bytes
 from harness.units import MIB
 
@@ -81,3 +86,12 @@ def within_budget(server):
     # The sanitizer has memory of its own, so there only the ledger can be checked.
     assert sanitizers.ARE_ON or 0 < peak.bytes <= memory["budget_bytes"] + code_bytes
     assert 0 < memory["peak_bytes"] <= memory["budget_bytes"]
+
+
+def connect_strictly(server):
+    """A connection on which reading raises if the stream ends without close_notify."""
+    context = client_context(server.ca_file)
+    context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+    connection = Connection(server.port, context)
+    connection.socket.suppress_ragged_eofs = False
+    return connection

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from cryptography import x509
-from helpers import assert_refused, assert_serving
+from helpers import assert_refused, assert_serving, connect_strictly
 
 from harness import http
 from harness.client import Connection, call_request, client_context, dial
@@ -74,8 +74,7 @@ def test_a_connection_is_kept_alive_across_successes_and_failures(server):
     ids=["asked", "HTTP/1.0"],
 )
 def test_a_connection_closes_with_close_notify_after_its_last_reply(server, request_bytes):
-    connection = server.connect()
-    connection.socket.suppress_ragged_eofs = False
+    connection = connect_strictly(server)
     reply = connection.exchange(request_bytes)
     assert (reply.status, reply.head.get("Connection")) == (200, "close")
     assert connection.socket.recv(1) == b""

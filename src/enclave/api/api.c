@@ -120,8 +120,9 @@ static result refuse_unrouted(struct api_request *request, struct err *err) {
     int allowed_len = 0;
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
         if (path_matches(route->path, path, request->parts)) {
-            allowed_len += snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s",
-                                    allowed_len ? ", " : "", route->method);
+            allowed_len +=
+                snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s", allowed_len ? ", " : "",
+                         strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method);
         }
     }
     REQUIRE(allowed_len, err, ERR_NOT_FOUND, "there is no route %s", PRINTABLE(path));

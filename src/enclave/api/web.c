@@ -27,8 +27,7 @@ struct app *web_app_of_connection(const struct exchange *exchange) {
 }
 
 struct app *web_app_of_host_header(const struct exchange *exchange) {
-    struct slice host;
-    return http_head_find(exchange_head(exchange), "host", &host) ? if_web_app(app_at_host(host)) : NULL;
+    return exchange->host.len ? if_web_app(app_at_host(exchange->host)) : NULL;
 }
 
 static result check_caller(struct api_request *request, struct call *call, struct err *err) {

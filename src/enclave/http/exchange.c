@@ -27,7 +27,7 @@ bool exchange_next(struct exchange *exchange) {
     }
     http_stream_next(&exchange->stream);
     buf_free(&exchange->gathered);
-    exchange->path = exchange->query = (struct slice){0};
+    exchange->host = exchange->path = exchange->query = (struct slice){0};
     exchange->deadline_ns = exchange->refusal = 0;
     exchange->has_replied = exchange->has_head = exchange->has_whole_body = false;
     exchange->has_given_gathered = exchange->owes_continue = false;
@@ -79,13 +79,15 @@ static result take_head(struct exchange *exchange, struct err *err) {
     exchange->has_head = true;
     exchange->query = head->target;
     exchange->path = slice_take_field(&exchange->query, '?');
-    // A server must accept the absolute form (RFC 9112, 3.2.2).
-    if (slice_skip_prefix(&exchange->path, "https://")) {
-        struct slice rest = exchange->path;
-        slice_take_up_to(&exchange->path, slice_take_field(&rest, '/').len);
+    REQUIRE(http_head_find(head, "host", &exchange->host) <= 1, err, ERR_MALFORMED,
+            "there is more than one Host header");
+    // A server must accept the absolute form, whose authority counts instead of Host (RFC 9112, 3.2.2).
+    struct slice rest = exchange->path;
+    if (slice_is_nocase(slice_take_up_to(&rest, sizeof "https://" - 1), "https://")) {
+        exchange->path = rest;
+        exchange->host = slice_take_up_to(&exchange->path, slice_take_field(&rest, '/').len);
     }
     struct slice value;
-    REQUIRE(http_head_find(head, "host", &value) <= 1, err, ERR_MALFORMED, "there is more than one Host header");
     exchange->owes_continue = http_head_find(head, "expect", &value) && slice_is_nocase(value, "100-continue") &&
                               !head->is_http_1_0 && (head->is_chunked || head->length);
     renew_patience(exchange);
@@ -96,7 +98,8 @@ static result take_head(struct exchange *exchange, struct err *err) {
 static result poll_request(struct exchange *exchange, struct http_event *event, struct err *err) {
     result polled = http_stream_poll(&exchange->stream, event, err);
     if (polled.code == ERR_MALFORMED || polled.code == ERR_UNSUPPORTED || polled.code == ERR_LIMIT) {
-        exchange->refusal = polled.code == ERR_LIMIT ? 431 : 400;
+        unsigned too_large = http_parser_has_long_target(&exchange->stream.parser) ? 414 : 431;
+        exchange->refusal = polled.code == ERR_LIMIT ? too_large : 400;
     }
     TRY(polled);
     REQUIRE(event->kind != HTTP_NEED_INPUT || !exchange->stream.is_closed, err, ERR_CLOSED,

@@ -19,10 +19,11 @@ enum framing {
     FRAMING_CLOSE,
 };
 
-// Handlers read `path`, `query`, `refusal`, `has_replied`, `binding` and the head. It may not be moved.
+// Handlers read `host`, `path`, `query`, `refusal`, `has_replied`, `binding` and the head. It may not be moved.
 struct exchange {
     struct http_stream stream;
     struct binding binding;
+    struct slice host;  // from an absolute target, or else from Host. It is unchecked, and may be empty.
     struct slice path;
     struct slice query;  // without the question mark
     unsigned refusal;    // the status for a failure to read the request, or 0
@@ -101,6 +102,7 @@ struct stream_head {
     // Without a length, an HTTP/1.0 client can tell a cut reply from a whole one only by TLS. Unless this is set, it
     // gets ERR_UNSUPPORTED.
     bool may_end_at_close;
+    bool has_date;       // among the fields
     struct slice first;  // up to HTTP_CHUNK_MAX_BYTES of the body, to go with the head
 };
 

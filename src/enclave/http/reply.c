@@ -2,10 +2,14 @@
 #include "enclave/http/exchange.h"
 
 #include "enclave/task/task.h"
+#include "enclave/trust/clock.h"
+
+#include <time.h>
 
 // A body up to this size shares a TLS record with its head.
 #define JOINED_BODY_MAX_BYTES (6 * KIB)
 #define STATUS_NO_CONTENT 204
+#define STATUS_RESET_CONTENT 205
 #define STATUS_NOT_MODIFIED 304
 
 static const char *reason_for(unsigned status) {
@@ -32,6 +36,7 @@ static const char *reason_for(unsigned status) {
         {408, "Request Timeout"},
         {409, "Conflict"},
         {413, "Content Too Large"},
+        {414, "URI Too Long"},
         {421, "Misdirected Request"},
         {422, "Unprocessable Content"},
         {423, "Locked"},
@@ -58,6 +63,25 @@ static void put_status(struct buf *out, unsigned status) {
     buf_put_text(out, "\r\n");
 }
 
+// A server whose clock has stopped must send none (RFC 9110, 6.6.1). Nothing rests on this time, so it does not raise
+// the floor, which would have every request for /healthz write to the disk.
+static void put_date(struct buf *out) {
+    static char line[sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n"];
+    static size_t len;
+    static time_t written_s;
+    struct err unknown;
+    if (failed(clock_check(&unknown))) {
+        return;
+    }
+    time_t now_s = (time_t)(clock_peek_ns() / NS_PER_S);
+    if (now_s != written_s) {
+        struct tm parts;
+        len = gmtime_r(&now_s, &parts) ? strftime(line, sizeof line, "Date: %a, %d %b %Y %H:%M:%S GMT\r\n", &parts) : 0;
+        written_s = now_s;
+    }
+    buf_put(out, slice_new(line, len));
+}
+
 static void put_length(struct buf *out, uint64_t length) {
     buf_put_text(out, "Content-Length: ");
     buf_put_decimal(out, length);
@@ -81,6 +105,7 @@ bool exchange_wants_head_only(const struct exchange *exchange) {
 static result send_reply(struct exchange *exchange, struct reply reply, struct err *err) {
     DEFER(buf_free) struct buf head = buf_with_limit(TLS_RECORD_BYTES);
     put_status(&head, reply.status);
+    put_date(&head);
     if (reply.status != STATUS_NO_CONTENT) {
         buf_put_text(&head, "Content-Type: application/json\r\n");
         put_length(&head, reply.body.len);
@@ -147,7 +172,7 @@ static result send_part(struct exchange *exchange, struct slice bytes, struct er
 }
 
 static bool may_have_body(unsigned status) {
-    return status != STATUS_NO_CONTENT && status != STATUS_NOT_MODIFIED;
+    return status != STATUS_NO_CONTENT && status != STATUS_RESET_CONTENT && status != STATUS_NOT_MODIFIED;
 }
 
 bool exchange_sends_body(const struct exchange *exchange, unsigned status) {
@@ -155,6 +180,11 @@ bool exchange_sends_body(const struct exchange *exchange, unsigned status) {
 }
 
 static enum framing put_framing(const struct exchange *exchange, const struct stream_head *head, struct buf *out) {
+    // It may have no content, yet is framed like one that may (RFC 9110, 15.3.6).
+    if (head->status == STATUS_RESET_CONTENT) {
+        put_length(out, 0);
+        return FRAMING_LENGTH;
+    }
     if (head->has_length && head->status != STATUS_NO_CONTENT) {
         put_length(out, head->length);
         return FRAMING_LENGTH;
@@ -170,6 +200,9 @@ result exchange_stream_begin(struct exchange *exchange, const struct stream_head
     ASSERT(!exchange->has_replied);
     DEFER(buf_free) struct buf start = buf_with_limit(2 * HTTP_HEAD_MAX_BYTES);
     put_status(&start, head->status);
+    if (!head->has_date) {
+        put_date(&start);
+    }
     enum framing framing = put_framing(exchange, head, &start);
     REQUIRE(framing != FRAMING_CLOSE || head->may_end_at_close, err, ERR_UNSUPPORTED,
             "a streamed reply needs HTTP/1.1");

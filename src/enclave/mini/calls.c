@@ -104,8 +104,7 @@ static bool is_address(struct slice host) {
 }
 
 static result app_of_host(const struct api_request *request, struct name *out, struct err *err) {
-    struct slice host = {0};
-    host = http_head_find(exchange_head(request->exchange), "host", &host) == 1 ? host : SLICE("");
+    struct slice host = request->exchange->host.len ? request->exchange->host : SLICE("");
     const struct app *app = app_at_host(host);
     if (app) {
         *out = app->name;

@@ -181,8 +181,12 @@ size_t socket_read(struct socket *socket, void *out, size_t size) {
     return done;
 }
 
+bool socket_can_write_last(const struct socket *socket, size_t len) {
+    return socket->sent - socket->written + len <= ABI_SEND_WINDOW;
+}
+
 bool socket_can_write(struct socket *socket) {
-    if (socket->sent - socket->written + ABI_PAYLOAD_MAX > ABI_SEND_WINDOW) {
+    if (!socket_can_write_last(socket, ABI_PAYLOAD_MAX)) {
         return false;
     }
     if (edge_has_room()) {

@@ -39,7 +39,9 @@ size_t socket_read(struct socket *socket, void *out, size_t size);
 
 // False while the peer or the host is behind. The socket is then notified once they have caught up.
 bool socket_can_write(struct socket *socket);
-// Sends at most ABI_PAYLOAD_MAX bytes, after socket_can_write.
+// For the few bytes that end a stream. They fit after any TLS record, and wait in the ring's backlog if need be.
+bool socket_can_write_last(const struct socket *socket, size_t len);
+// Sends at most ABI_PAYLOAD_MAX bytes, after one of those.
 void socket_write(struct socket *socket, struct slice bytes);
 
 // Lets the input window grow at the account's expense, for a bulk transfer. NULL ends that.

@@ -22,6 +22,8 @@
 static BIO_METHOD *socket_method;
 // How often the OpenSSL call under way may still read before it is made to return.
 static size_t reads_left = SIZE_MAX;
+// Whether that call is the one that sends close_notify, which is never tried again.
+static bool is_closing;
 
 static int bio_read(BIO *bio, char *out, size_t size, size_t *len) {
     BIO_clear_retry_flags(bio);
@@ -36,9 +38,11 @@ static int bio_read(BIO *bio, char *out, size_t size, size_t *len) {
 
 static int bio_write(BIO *bio, const char *bytes, size_t size, size_t *len) {
     BIO_clear_retry_flags(bio);
-    *len = socket_can_write(BIO_get_data(bio)) ? min_u64(size, ABI_PAYLOAD_MAX) : 0;
+    struct socket *socket = BIO_get_data(bio);
+    bool has_room = is_closing ? socket_can_write_last(socket, size) : socket_can_write(socket);
+    *len = has_room ? min_u64(size, ABI_PAYLOAD_MAX) : 0;
     if (*len) {
-        socket_write(BIO_get_data(bio), slice_new(bytes, *len));
+        socket_write(socket, slice_new(bytes, *len));
     } else {
         BIO_set_retry_write(bio);
     }
@@ -194,7 +198,9 @@ void tls_close(SSL *tls) {
     // A peer that has sent both close_notify and its FIN would answer ours with a reset.
     bool has_left = (SSL_get_shutdown(tls) & SSL_RECEIVED_SHUTDOWN) && socket_has_ended(socket_of(tls), NULL);
     if (SSL_is_init_finished(tls) && !has_left) {
+        is_closing = true;
         SSL_shutdown(tls);
+        is_closing = false;
     }
     ERR_clear_error();
 }

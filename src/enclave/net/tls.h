@@ -41,5 +41,5 @@ RESULT tls_read(SSL *tls, struct buf *out, enum tls_progress *progress, struct e
 RESULT tls_write(SSL *tls, struct slice *bytes, enum tls_progress *progress, struct err *err);
 // Whether tls_read has anything to work on.
 bool tls_has_input(SSL *tls);
-// Sends close_notify if that needs no waiting, unless the peer has closed the connection in good order.
+// Sends close_notify, unless a record is still half written or the peer has closed the connection in good order.
 void tls_close(SSL *tls);

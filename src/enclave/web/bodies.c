@@ -236,6 +236,7 @@ static result writer_write(struct wasi_output_stream *stream, struct wasi_stream
         if (!failed(pipe_write(writer->pipe, bytes, &failure.why))) {
             return OK;
         }
+        failure.code = WEB_INTERNAL_ERROR;
         err_prefix(&failure.why, "not enough memory for a body");
     }
     break_body(writer, use.call, &failure);

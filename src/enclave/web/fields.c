@@ -11,6 +11,8 @@
 #define HEADER_ERROR "variant{invalid-syntax, forbidden, immutable}"
 #define ENTRIES "list<tuple<string, list<u8>>>"
 #define BYTE_COST_NS 3
+// Every header is compared with each of them, in one step.
+#define CONNECTION_OPTIONS_MAX 16
 
 enum verdict {
     INVALID_SYNTAX,
@@ -67,6 +69,34 @@ void fields_add_received(struct fields *fields, struct slice name, struct slice 
     for (size_t i = start; i < start + name.len && !fields->lines.failure; i++) {
         uint8_t letter = fields->lines.data[i];
         fields->lines.data[i] = letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
+    }
+}
+
+static size_t find_connection_options(struct slice headers, struct slice options[CONNECTION_OPTIONS_MAX]) {
+    size_t count = 0;
+    for (struct slice name, value; http_headers_take(&headers, &name, &value);) {
+        while (slice_is_nocase(name, "connection") && value.len && count < CONNECTION_OPTIONS_MAX) {
+            options[count++] = slice_trim(slice_take_field(&value, ','));
+        }
+    }
+    return count;
+}
+
+void fields_add_head(struct fields *fields, const struct http_head *head, const char *const *hidden) {
+    // A guest that passes the message on never sees Connection, so it could not remove these (RFC 9110, 7.6.1).
+    struct slice options[CONNECTION_OPTIONS_MAX];
+    size_t option_count = find_connection_options(head->headers, options);
+    for (struct slice rest = head->headers, name, value; http_headers_take(&rest, &name, &value);) {
+        bool is_left_out = false;
+        for (size_t i = 0; i < option_count && !is_left_out; i++) {
+            is_left_out = slice_equal_nocase(name, options[i]);
+        }
+        for (const char *const *each = hidden; each && *each && !is_left_out; each++) {
+            is_left_out = slice_is_nocase(name, *each);
+        }
+        if (!is_left_out) {
+            fields_add_received(fields, name, value);
+        }
     }
 }
 

@@ -4,6 +4,8 @@
 #include "enclave/component/imports.h"
 #include "enclave/memory/ledger.h"
 
+struct http_head;
+
 // Start from fields_empty().
 struct fields {
     struct buf lines;  // as http_headers_take reads them
@@ -17,6 +19,9 @@ void fields_free(struct fields *fields);
 
 // Adds a header that came over the network, in lower case, unless it is about the connection and not the message.
 void fields_add_received(struct fields *fields, struct slice name, struct slice value);
+// Adds each header of `head` in that way, but for those that its Connection names. `hidden` is NULL, or further names
+// to leave out, up to a NULL.
+void fields_add_head(struct fields *fields, const struct http_head *head, const char *const *hidden);
 // Call it after those. The current task's account pays.
 RESULT fields_finish(struct fields *fields, struct err *err);
 

@@ -166,9 +166,7 @@ static result take_head(struct flight *flight, struct err *err) {
     struct message *response = flight->response;
     REQUIRE(response, err, ERR_CANCELLED, "the guest has dropped the request");
     response->status = head->status;
-    for (struct slice rest = head->headers, name, value; http_headers_take(&rest, &name, &value);) {
-        fields_add_received(&response->headers, name, value);
-    }
+    fields_add_head(&response->headers, head, NULL);
     TRY(fields_finish(&response->headers, err));
     flight->has_head = true;
     nudge_send(flight->call->events);

@@ -5,6 +5,7 @@
 #include "enclave/guest/call.h"
 #include "enclave/guest/wasi_table.h"
 #include "enclave/web/interfaces.h"
+#include "wire/url.h"
 
 #define HANDLER "wasi:http/incoming-handler@0.2.0/handle"
 #define PREFIX_HEADER "x-forwarded-prefix"
@@ -69,9 +70,24 @@ static result open_upload(void *context, struct err *err) {
     return OK;
 }
 
+// Guests build URLs from these two, and trust the server to have checked them (RFC 9112, 3.2).
+static result check_target(const struct exchange *exchange, struct err *err) {
+    const struct http_head *head = exchange_head(exchange);
+    struct slice method = slice_from_text(head->method);
+    struct slice path = exchange->path;
+    REQUIRE(!slice_is(method, "CONNECT"), err, ERR_UNSUPPORTED, "CONNECT is not supported");
+    REQUIRE(!path.len || path.data[0] == '/' || (slice_is(head->target, "*") && slice_is(method, "OPTIONS")), err,
+            ERR_MALFORMED, "the request's target is neither a path nor an https:// URL");
+    if (exchange->host.len || !head->is_http_1_0) {
+        TRY_CTX(authority_parse(exchange->host, &(struct authority){0}, err), err, "the request's Host");
+    }
+    return OK;
+}
+
 static result describe_target(const struct visit *visit, struct message *request, struct err *err) {
     const struct exchange *exchange = visit->exchange;
     const struct http_head *head = exchange_head(exchange);
+    TRY(check_target(exchange, err));
     struct slice path = exchange->path;
     slice_take_up_to(&path, visit->prefix.len);
     DEFER(buf_free) struct buf target = buf_with_limit(HTTP_HEAD_MAX_BYTES);
@@ -79,24 +95,16 @@ static result describe_target(const struct visit *visit, struct message *request
     buf_put_text(&target, slice_contains(head->target, '?') ? "?" : "");
     buf_put(&target, exchange->query);
     TRY(buf_finish(&target, "the request's path", err));
-    struct slice host;
-    http_head_find(head, "host", &host);
-    REQUIRE(utf8_is_valid(buf_slice(&target)) && utf8_is_valid(host), err, ERR_MALFORMED,
-            "the request's path or Host is not UTF-8");
+    REQUIRE(utf8_is_valid(buf_slice(&target)), err, ERR_MALFORMED, "the request's path is not UTF-8");
     TRY(message_set_part(request, PART_METHOD, slice_from_text(head->method), err));
     TRY(message_set_part(request, PART_SCHEME, SLICE("https"), err));
-    TRY(host.len ? message_set_part(request, PART_AUTHORITY, host, err) : OK);
+    TRY(exchange->host.len ? message_set_part(request, PART_AUTHORITY, exchange->host, err) : OK);
     return message_set_part(request, PART_PATH, buf_slice(&target), err);
 }
 
 static result describe_headers(const struct visit *visit, struct fields *headers, struct err *err) {
-    struct slice rest = exchange_head(visit->exchange)->headers;
-    for (struct slice name, value; http_headers_take(&rest, &name, &value);) {
-        if (!slice_is_nocase(name, PREFIX_HEADER) &&
-            !(visit->hidden_header && slice_is_nocase(name, visit->hidden_header))) {
-            fields_add_received(headers, name, value);
-        }
-    }
+    const char *const hidden[] = {PREFIX_HEADER, visit->hidden_header, NULL};
+    fields_add_head(headers, exchange_head(visit->exchange), hidden);
     if (visit->prefix.len) {
         fields_add_received(headers, SLICE(PREFIX_HEADER), visit->prefix);
     }
@@ -140,6 +148,7 @@ static result send_head(struct visit *visit, struct err *err) {
     DEFER(buf_free) struct buf fields = buf_with_limit(2 * HTTP_HEAD_MAX_BYTES);
     for (struct slice rest = buf_slice(&response->headers.lines), name, value;
          http_headers_take(&rest, &name, &value);) {
+        head.has_date = head.has_date || slice_is_nocase(name, "date");
         if (!slice_is_nocase(name, "content-length")) {
             http_put_header(&fields, name, value);
         }
@@ -155,20 +164,27 @@ static result send_head(struct visit *visit, struct err *err) {
     return exchange_stream_begin(visit->exchange, &head, err);
 }
 
-static result check_unbroken(const struct pipe *body, struct err *err) {
-    REQUIRE(!body || body->state != PIPE_BROKEN, err, ERR_TRAP, "%s", body->failure.why.message);
+static result check_unbroken(const struct visit *visit, struct err *err) {
+    const struct pipe *body = visit->response->body;
+    if (!body || body->state != PIPE_BROKEN) {
+        return OK;
+    }
+    // In answer to HEAD, and with 304, the length is that of a body which is not there (RFC 9110, 8.6).
+    REQUIRE(body->failure.code == WEB_RESPONSE_BODY_SIZE &&
+                !exchange_sends_body(visit->exchange, visit->response->status),
+            err, ERR_TRAP, "%s", body->failure.why.message);
     return OK;
 }
 
 static result send_response(struct visit *visit, struct err *err) {
-    TRY(check_unbroken(visit->response->body, err));
+    TRY(check_unbroken(visit, err));
     TRY(send_head(visit, err));
     struct pipe *body = visit->response->body;
     while (body && (body->len || body->state == PIPE_OPEN)) {
         TRY(body->len ? exchange_stream_write(visit->exchange, pipe_take(body, TASK_STEP_BYTES), err)
                       : nudge_wait(&visit->response_nudge, NO_DEADLINE, err));
     }
-    return check_unbroken(body, err);
+    return check_unbroken(visit, err);
 }
 
 static void write_response(void *argument) {
@@ -210,6 +226,9 @@ static result outparam_set(const struct host_call *call, struct err *err) {
     if (visit->response->body) {
         visit->response->body->is_sent = true;
         visit->response->body->reader = &visit->response_nudge;
+        if (!exchange_sends_body(visit->exchange, visit->response->status)) {
+            pipe_discard(visit->response->body);
+        }
     }
     timer_set(&visit->starting, task_now_ns());
     return OK;
