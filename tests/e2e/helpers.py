@@ -3,11 +3,8 @@
 import contextlib
 import ssl
 
-<<<<<<< Updated upstream
 from harness import sanitizers
-=======
 from harness.client import Connection, client_context
->>>>>>> Stashed changes
 from harness.memory import PeakMemory, image_bytes
 from harness.units import MIB
 

@@ -116,12 +116,9 @@ TEST(http_parser_refuses_framing_that_a_proxy_could_read_differently) {
         POST "Content-Length: +1\r\n\r\n",
         POST "Content-Length: 18446744073709551616\r\n\r\n",
         POST "Content-Length : 1\r\n\r\n",
-<<<<<<< Updated upstream
         POST ":Content-Length: 1\r\n\r\n",
-=======
         POST ": b\r\n\r\n",
         POST CHUNKED "\r\n0\r\n: b\r\n\r\n",
->>>>>>> Stashed changes
         POST "A: b\nContent-Length: 1\r\n\r\n",
         POST "A: b\rContent-Length: 1\r\n\r\n",
         POST CHUNKED "\r\n1\r\nab\r\n",
