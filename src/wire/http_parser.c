@@ -117,10 +117,6 @@ static result take_head(struct http_parser *parser, struct err *err) {
     head->target = slice_take_up_to(&head->headers, parser->target_len);
     parser->has_head = true;
 
-    // llhttp lets a name be empty, and a proxy may read such a line as another header (RFC 9110, 5.1).
-    for (struct slice rest = head->headers, name, value; http_headers_take(&rest, &name, &value);) {
-        REQUIRE(name.len, err, ERR_MALFORMED, "not valid HTTP/1.1: a header has no name");
-    }
     struct slice coding;
     size_t codings = may_have_body ? http_head_find(head, "transfer-encoding", &coding) : 0;
     REQUIRE(!codings || (codings == 1 && slice_is_nocase(coding, "chunked")), err, ERR_UNSUPPORTED,
