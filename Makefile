@@ -4,10 +4,12 @@ CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 BUILD := cmake --build build --target
 SANITIZED := build/sanitized
 TEST_WORKERS ?= 3
+FUZZ_SECONDS ?= 600
+FUZZ_JOBS ?= $(shell nproc)
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all test-kills soak examples test test-sanitized test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
+.PHONY: all test-kills soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -41,6 +43,13 @@ soak: examples
 	@scripts/deps tests
 	@$(BUILD) tests/guests/keeper.wasm tests/guests/filer.wasm
 	@$(PYTHON) -m bench.soak $(SOAK_ARGS)
+
+fuzz: FUZZ_COMMAND = run --seconds $(FUZZ_SECONDS)
+test-fuzz: FUZZ_COMMAND = replay
+fuzz test-fuzz: examples
+	@scripts/deps tests fuzz
+	@$(BUILD) test-guests
+	OPENSSL_CONF=/dev/null $(PYTHON) -m tests.fuzz.run $(FUZZ_COMMAND) --jobs $(FUZZ_JOBS) $(FUZZ_TARGETS)
 
 # Compiling JavaScript and Python takes minutes.
 test-languages: all

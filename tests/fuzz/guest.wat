@@ -1,0 +1,22 @@
+;; A memory with an allocator, under each of the three string encodings. The functions are never entered.
+(component
+  (core module $code
+    (memory (export "memory") 1 1)
+    (global $next (mut i32) (i32.const 16384))
+    (func (export "realloc") (param $old i32) (param $old_size i32) (param i32) (param $size i32) (result i32)
+      (local $new i32)
+      (local.set $new (global.get $next))
+      (global.set $next (i32.and (i32.add (i32.add (local.get $new) (local.get $size)) (i32.const 7)) (i32.const -8)))
+      (memory.copy (local.get $new) (local.get $old)
+        (select (local.get $old_size) (local.get $size) (i32.lt_u (local.get $old_size) (local.get $size))))
+      (local.get $new))
+    (func (export "take") (param i32 i32)))
+  (core instance $it (instantiate $code))
+  (func (export "utf8") (param "text" string)
+    (canon lift (core func $it "take") (memory (core memory $it "memory")) (realloc (core func $it "realloc"))))
+  (func (export "utf16") (param "text" string)
+    (canon lift (core func $it "take") (memory (core memory $it "memory")) (realloc (core func $it "realloc"))
+      string-encoding=utf16))
+  (func (export "latin1") (param "text" string)
+    (canon lift (core func $it "take") (memory (core memory $it "memory")) (realloc (core func $it "realloc"))
+      string-encoding=latin1+utf16)))
