@@ -11,11 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import processes
 from harness.crashes import Deployer, FileWriter, KeyWriter, Uploader
 from harness.documents import Collection
+from harness.keeper import Bucket
 from harness.polling import PATIENCE_S, wait_until
 from harness.sealed import OPERATOR_SPACE, OperatorStore, database
 
 VICTIMS = [["enclave"], ["host"], ["enclave", "host"]]
-LONGEST_ROUND_S = 0.15
+
+
+def await_moment(writer, writing, rng):
+    """Lets a write finish, and returns at some point of the next, however fast or busy the machine is."""
+    started, before = time.monotonic(), writer.acknowledged
+    wait_until(lambda: writer.acknowledged > before or writing.done(), f"{writer.name} has got on")
+    time.sleep(rng.random() * (time.monotonic() - started))
 
 
 def kill(server, victims):
@@ -44,21 +51,23 @@ def find_leaks(site):
 
 def test_kills_lose_nothing_acknowledged_tear_nothing_and_leak_nothing(site, pytestconfig):
     server = site.start(no_restart=False)
+    at_first = set(OperatorStore(site.data).entries), site.blobs, set(site.data.iterdir())
     server.deploy("filer")
     Collection(server, "papers").create()
     kinds = [KeyWriter, KeyWriter, FileWriter, Uploader, Uploader, Deployer]
     writers = [kind(f"{kind.__name__.lower()}-{i}") for i, kind in enumerate(kinds)]
     for writer in writers:
         writer.write_next(server)
-    entries, files = len(OperatorStore(site.data).entries), set(site.data.iterdir())
 
     for number in range(pytestconfig.getoption("kills")):
         is_killed = threading.Event()
         with ThreadPoolExecutor(len(writers)) as pool:
             writing = [pool.submit(writer.write_until_cut_off, server, is_killed) for writer in writers]
-            time.sleep(random.Random(number).uniform(0, LONGEST_ROUND_S))  # picks the moment, and waits for nothing
-            is_killed.set()
-            kill(server, VICTIMS[number % len(VICTIMS)])
+            try:
+                await_moment(writers[number % len(writers)], writing[number % len(writers)], random.Random(number))
+            finally:
+                is_killed.set()
+            kill(server, VICTIMS[(number + number // len(writers)) % len(VICTIMS)])
         if server.process.poll() is not None:
             server = site.start(no_restart=False)
         for writer, done in zip(writers, writing, strict=True):
@@ -67,8 +76,13 @@ def test_kills_lose_nothing_acknowledged_tear_nothing_and_leak_nothing(site, pyt
         server.disconnect_all()
         wait_until(lambda: not find_leaks(site), f"nothing is leaked after round {number}")
         assert len(processes.children(server.process.pid)) == 1
-        assert set(site.data.iterdir()) == files
 
-    # A file and its draft have an entry for each 16 KiB.
-    assert len(OperatorStore(site.data).entries) <= entries + 2 * 22
-    print({writer.name: (writer.acknowledged, writer.unacknowledged_kept) for writer in writers})
+    for writer in writers:
+        print(f"{writer.name}: {writer.acknowledged} writes, of which {writer.unacknowledged_kept} were never answered")
+    Bucket(server).call("drain")
+    for target in ["apps/filer", f"apps/{writers[-1].name}", "docs/papers"]:
+        server.manage("DELETE", f"/v1/{target}").ok()
+    wait_until(
+        lambda: (set(OperatorStore(site.data).entries), site.blobs, set(site.data.iterdir())) == at_first,
+        "removing what was written has left nothing of it",
+    )

@@ -1,6 +1,7 @@
 """The host restarts an enclave that dies, drains before it stops, and lives through shortages."""
 
 import fcntl
+import io
 import os
 import re
 import resource
@@ -9,6 +10,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from helpers import AMPLE_FUEL, FOREVER, assert_serving
@@ -185,7 +187,7 @@ def test_having_no_descriptors_is_reported_and_passes(site, upstream):
     # The compiler's input is a blob too, so first there are enough descriptors for those, and too few for its pipes.
     pid = server.process.pid
     before = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-    taken = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}  # noqa: PTH208
+    taken = {int(path.name) for path in Path(f"/proc/{pid}/fd").iterdir()}
     free = [number for number in range(len(taken) + 4) if number not in taken]
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (free[2], before[1]))
     assert "out of descriptors" in searching.exchange(search).error
@@ -218,7 +220,7 @@ def test_a_log_that_nobody_reads_holds_nothing_up_and_says_what_it_lost(tmp_path
     capacity = fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4 * KIB)
     os.write(writing, bytes(capacity))
     command = [paths.CLOISTER, "serve", "--data", tmp_path, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=writing) as process, open(reading, "rb", 0) as log:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=writing) as process, io.FileIO(reading) as log:
         try:
             os.close(writing)
             assert select.select([process.stdout], [], [], PATIENCE_S)[0], "the host waits for its log"
