@@ -1,12 +1,15 @@
 """Collects what the sanitizers report, from every program that this process starts and from their children."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
 from harness import paths
 
 ARE_ON = (paths.BUILD / "sanitized.stamp").exists()
+# No fault: malloc then returns NULL, as it does in the product.
+REFUSAL = re.compile(r"==\d+==WARNING: AddressSanitizer failed to allocate \w+ bytes\n")
 
 
 class Reports:
@@ -25,7 +28,7 @@ class Reports:
         for file in sorted(Path(self._folder.name).iterdir()):
             text += file.read_text(errors="replace")
             file.unlink()
-        return text
+        return REFUSAL.sub("", text)
 
     def close(self) -> None:
         self._folder.cleanup()

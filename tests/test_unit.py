@@ -7,9 +7,14 @@ import pytest
 from harness.paths import BUILD, ROOT
 
 SOURCES = sorted((ROOT / "tests/unit").glob("*/*_test.c"))
+MARKS = {"lockdown_test": pytest.mark.unsanitized("the sanitizers make system calls that seccomp forbids")}
 
 
-@pytest.mark.parametrize("source", SOURCES, ids=lambda source: f"{source.parent.name}/{source.stem}")
+@pytest.mark.parametrize(
+    "source",
+    [pytest.param(each, marks=MARKS.get(each.stem, ())) for each in SOURCES],
+    ids=lambda source: f"{source.parent.name}/{source.stem}",
+)
 def test_unit(source):
     run = subprocess.run(
         [BUILD / "tests/unit" / source.stem], cwd=ROOT, capture_output=True, text=True, errors="replace", check=False

@@ -252,7 +252,7 @@ TEST(arena_hands_out_only_zeroed_runs_that_do_not_overlap) {
             bool is_extended = arena_extend(runs[index], wanted);
             assert_int_equal(is_extended, arena_size_of(runs[index]) >= wanted);
             assert_true(is_filled_with(runs[index], arena_size_of(runs[index]), 0));
-            memset(runs[index], index + 1, arena_size_of(runs[index]));
+            fill_with(runs[index], arena_size_of(runs[index]), index + 1);
         }
     }
     for (size_t i = 0; i < COUNT_OF(runs); i++) {

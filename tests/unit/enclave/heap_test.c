@@ -39,7 +39,7 @@ TEST(heap_hands_out_only_zeroed_aligned_blocks_that_do_not_overlap) {
         assert_int_equal((uintptr_t)blocks[index] % alignment, 0);
         assert_true(heap_size_of(blocks[index]) >= bytes);
         assert_true(is_filled_with(blocks[index], heap_size_of(blocks[index]), 0));
-        memset(blocks[index], index + 1, heap_size_of(blocks[index]));
+        fill_with(blocks[index], heap_size_of(blocks[index]), index + 1);
     }
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         heap_free(blocks[i]);

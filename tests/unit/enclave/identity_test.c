@@ -8,9 +8,7 @@
 
 #define HOUR_S ((uint64_t)3600)
 
-// Time never goes back, so each test starts a week after the last.
-static uint64_t start(void) {
-    static uint64_t now_s = 1800000000;
+static void init(void) {
     EXPECT_OK(crypto_init(unit_err));
     DEFER(leaf_free) struct leaf ca = {X509_new(), EVP_EC_gen("P-256")};
     assert_true(X509_set_pubkey(ca.cert, ca.key) && X509_gmtime_adj(X509_getm_notBefore(ca.cert), 0) &&
@@ -22,6 +20,15 @@ static uint64_t start(void) {
                                        .ca_key = slice_new(der[1], (size_t)key_len),
                                        .names = SLICE("localhost\n::1\n*.apps.test\nwww.apps.test\n")};
     EXPECT_OK(identity_init(&options, unit_err));
+}
+
+// Time never goes back, so each test starts a week after the last.
+static uint64_t start(void) {
+    static uint64_t now_s;
+    if (!now_s) {
+        init();
+        now_s = 1800000000;
+    }
     return now_s += HOUR_S * 24 * 7;
 }
 

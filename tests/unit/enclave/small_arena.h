@@ -4,6 +4,7 @@
 #include "abi/region.h"
 #include "enclave/memory/arena.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/memory/sanitizer.h"
 
 #include "unit.h"
 
@@ -15,8 +16,19 @@ __attribute__((constructor)) static void choose_budget(void) {
     ASSERT(setenv(ABI_MEMORY_VARIABLE, "16777216", true) == 0);
 }
 
-static inline bool is_filled_with(const void *start, size_t len, uint8_t byte) {
-    return !len || (*(const uint8_t *)start == byte && memcmp(start, (const uint8_t *)start + 1, len - 1) == 0);
+// Tests of wiping look at memory that has been freed.
+__attribute__((no_sanitize_address)) static inline bool is_filled_with(const void *start, size_t len, uint8_t byte) {
+    uint8_t difference = 0;
+    for (size_t i = 0; i < len; i++) {
+        difference |= ((const uint8_t *)start)[i] ^ byte;
+    }
+    return !difference;
+}
+
+// Also beyond the size that was asked for.
+static inline void fill_with(void *start, size_t len, uint8_t byte) {
+    sanitizer_unpoison(start, len);
+    memset(start, byte, len);
 }
 
 // Takes every page that is left. Each holds the address of the one before.

@@ -2,8 +2,6 @@
 
 #include "unit.h"
 
-#define STAND_IN "build/tests/quote-library-stand-in.so"
-
 TEST(quote_library_says_why_it_cannot_be_loaded) {
     struct quote_library library;
     EXPECT_ERR(quote_library_load("build/tests/missing.so", &library, unit_err), ERR_NOT_FOUND, "missing.so");
