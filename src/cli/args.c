@@ -202,8 +202,9 @@ static result parse_number(const struct option *option, const char *text, uint64
     TRY(quantity_parse(option->quantity, text, out, err));
     REQUIRE(*out >= option->min, err, ERR_LIMIT, "%s is too small; the least is %s",
             quantity_format(option->quantity, *out).text, quantity_format(option->quantity, option->min).text);
-    REQUIRE(!option->max || *out <= option->max, err, ERR_LIMIT, "%s is too large; the most is %s",
-            quantity_format(option->quantity, *out).text, quantity_format(option->quantity, option->max).text);
+    // As it was typed: rounded down, it could read the same as the most.
+    REQUIRE(!option->max || *out <= option->max, err, ERR_LIMIT, "%s is too large; the most is %s", text,
+            quantity_format(option->quantity, option->max).text);
     return OK;
 }
 

@@ -17,7 +17,8 @@
 static result put_file(struct buf *target, const char *path, struct err *err) {
     DEFER(buf_free) struct buf text = buf_with_limit(PERMISSIONS_FILE_MAX_BYTES);
     TRY(file_read(path, &text, err));
-    TRY(text_decode(&text, err));
+    TRY_CTX(text_decode(&text, err), err, "%s", path);
+    REQUIRE(slice_trim(buf_slice(&text)).len, err, ERR_MALFORMED, "%s is empty", path);
     url_put_encoded(target, buf_slice(&text), ":,/");
     return OK;
 }

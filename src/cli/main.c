@@ -55,9 +55,15 @@ static void report(FILE *stream, const struct buf *text) {
     ignore(output_write(stream, text, &err));
 }
 
+static void report_cause(const struct err *cause) {
+    struct err err;
+    ignore(output_complain(&err, "%s", cause->message));  // likewise
+}
+
 static void report_usage_error(const struct args *args, const struct err *err) {
+    report_cause(err);
     DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
-    buf_printf(&text, "cloister: %s\n\n", err->message);
+    buf_put_u8(&text, '\n');
     if (args->command) {
         help_put_usage(&text, args->command);
         buf_printf(&text, "`cloister %s --help` says more.\n", command_name(args->command).text);
@@ -68,11 +74,9 @@ static void report_usage_error(const struct args *args, const struct err *err) {
 }
 
 static void report_failure(const struct args *args, const struct err *err) {
-    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
-    buf_printf(&text, "cloister: %s\n", err->message);
-    report(stderr, &text);
+    report_cause(err);
     if (args_text(args, "json")) {
-        buf_clear(&text);
+        DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
         json_open(&text, '{');
         json_member_text(&text, "error", err->message);
         json_member_text(&text, "code", err_code_name(err->code));

@@ -26,15 +26,35 @@ result output_write(FILE *stream, const struct buf *text, struct err *err) {
     return write_safely(stream, buf_slice(text), err);
 }
 
+// NULL if there is no memory.
+PRINTF(1, 0) static char *format_text(const char *format, va_list args) {
+    char *text = NULL;
+    return vasprintf(&text, format, args) >= 0 ? text : NULL;
+}
+
 result output_printf(FILE *stream, struct err *err, const char *format, ...) {
-    char *formatted = NULL;
     va_list args;
     va_start(args, format);
-    int len = vasprintf(&formatted, format, args);
+    DEFER(freep) char *text = format_text(format, args);
     va_end(args);
-    REQUIRE_MEMORY(len >= 0, err);
-    DEFER(freep) char *text = formatted;
-    return write_safely(stream, slice_new(text, (size_t)len), err);
+    REQUIRE_MEMORY(text, err);
+    return write_safely(stream, slice_from_text(text), err);
+}
+
+result output_complain(struct err *err, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    DEFER(freep) char *message = format_text(format, args);
+    va_end(args);
+    REQUIRE_MEMORY(message, err);
+    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
+    const char *lead = "cloister: ";
+    for (struct slice rest = slice_from_text(message); rest.len; lead = "  ") {
+        buf_put_text(&text, lead);
+        buf_put(&text, slice_take_field(&rest, '\n'));
+        buf_put_u8(&text, '\n');
+    }
+    return output_write(stderr, &text, err);
 }
 
 void output_put_shell_word(struct buf *out, struct slice word) {

@@ -11,5 +11,9 @@
 RESULT output_write(FILE *stream, const struct buf *text, struct err *err);
 RESULT output_printf(FILE *stream, struct err *err, const char *format, ...) PRINTF(3, 4);
 
+// An error or a warning, as "cloister: MESSAGE" on standard error. Its further lines are indented, so that a line feed
+// in a file's name cannot start what looks like a message of its own.
+RESULT output_complain(struct err *err, const char *format, ...) PRINTF(2, 3);
+
 // Adds the word so that a POSIX shell reads it back as it is, with quotes only if it needs them.
 void output_put_shell_word(struct buf *out, struct slice word);

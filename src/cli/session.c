@@ -22,8 +22,8 @@ static result read_token(const struct destination *destination, enum session_acc
 
 static void warn_unchecked(const struct err *cause) {
     struct err unheard;
-    ignore(output_printf(stderr, &unheard, "cloister: warning: cannot watch for a rollback of the server's state: %s\n",
-                         cause->message));  // the command works without it
+    ignore(output_complain(&unheard, "warning: cannot watch for a rollback of the server's state: %s",
+                           cause->message));  // the command works without it
 }
 
 // A local server is known by its folder, since its port may differ each time.

@@ -20,10 +20,12 @@ result command_tenant_new(const struct args *args, struct err *err) {
             err->message);
     TRY(outcome);
     TRY(output_printf(stdout, err, args_text(args, "json") ? "{\"id\":\"%s\"}\n" : "%s\n", id.text));
-    return output_printf(stderr, err,
-                         "Wrote the secret to %s. Keep it safe and to yourself, and name it with --token-file.\n"
-                         "The operator needs only the id, for `cloister tenant add NAME ID`.\n",
-                         path);
+    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
+    buf_put_text(&text, "Wrote the secret to ");
+    output_put_shell_word(&text, slice_from_text(path));
+    buf_put_text(&text, ". Keep it safe and to yourself, and name it with --token-file.\n"
+                        "The operator needs only the id, for `cloister tenant add NAME ID`.\n");
+    return output_write(stderr, &text, err);
 }
 
 static void describe_limits(struct buf *out, struct json_object *tenant) {

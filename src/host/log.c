@@ -1,5 +1,7 @@
 #include "host/log.h"
 
+#include "local/text.h"
+
 #include <inttypes.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -31,6 +33,11 @@ void log_line(const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(line, sizeof line, format, args);
     va_end(args);
+    DEFER(buf_free) struct buf safe = buf_with_limit(sizeof "\\u0000" * sizeof line);
+    text_put_safe(&safe, slice_from_text(line));
+    // Without memory, the format still says what has happened.
+    struct slice shown = safe.failure || !safe.len ? slice_from_text(format) : buf_slice(&safe);
+    (void)snprintf(line, sizeof line, "%.*s", (int)shown.len, (const char *)shown.data);
     lost_lines += lost + !try_write(line);
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+// One line, with whatever could steer a terminal escaped.
 // Never waits for a reader that is behind. Lines that cannot be written are counted, and the next one says how many.
 void log_line(const char *format, ...) PRINTF(1, 2);
 

@@ -49,7 +49,9 @@ result text_decode(struct buf *text, struct err *err) {
 
 static bool steers_terminal(uint32_t scalar) {
     bool is_control = scalar < 0x20 || (scalar >= 0x7F && scalar <= 0x9F);
-    bool reorders = (scalar >= 0x2028 && scalar <= 0x202E) || (scalar >= 0x2066 && scalar <= 0x2069);
+    // Unicode's Bidi_Control, and the separators of lines and paragraphs.
+    bool reorders = scalar == 0x061C || scalar == 0x200E || scalar == 0x200F ||
+                    (scalar >= 0x2028 && scalar <= 0x202E) || (scalar >= 0x2066 && scalar <= 0x2069);
     return is_control || reorders;
 }
 

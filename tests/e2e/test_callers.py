@@ -157,6 +157,11 @@ def test_settings_that_contradict_each_other_are_refused(server):
     assert_refused(server.try_deploy("teller", access="open"), 400, "public or private")
 
 
+def test_an_empty_file_of_permissions_is_named(server, tmp_path):
+    (tmp_path / "rule.json").write_bytes(b"\xef\xbb\xbf\r\n")
+    assert "rule.json is empty" in server.cli("deploy", TELLER, "--permissions", tmp_path / "rule.json").stderr
+
+
 def test_deploy_honours_and_prints_annotations(server, tmp_path):
     file = tmp_path / "noted.wasm"
     notes = {"auth:__default__": "Authenticated", "auth:tally": "public", "auth:open": "owner", "tally": "Counts."}

@@ -67,7 +67,7 @@ static result save_in_folder(struct download *download, const char *name, struct
     if (opened.code == ERR_MALFORMED || opened.code == ERR_CONFLICT) {
         download->skipped++;
         progress_hide(&download->progress);
-        return output_printf(stderr, err, "cloister: %s\n", err->message);
+        return output_complain(err, "%s", err->message);
     }
     TRY(opened);
     return save(download, name, &draft, err);
@@ -107,8 +107,12 @@ static result report(struct download *download, const char *place, struct err *e
     if (args_text(download->args, "json")) {
         return output_printf(stdout, err, "{\"documents\":%" PRIu64 ",\"bytes\":%" PRIu64 "}\n", count, bytes);
     }
-    return output_printf(stderr, err, "Saved %" PRIu64 " document%s (%s) to %s\n", count, count == 1 ? "" : "s",
-                         quantity_format(QUANTITY_SIZE, bytes).text, place);
+    DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
+    buf_printf(&text, "Saved %" PRIu64 " document%s (%s) to ", count, count == 1 ? "" : "s",
+               quantity_format(QUANTITY_SIZE, bytes).text);
+    output_put_shell_word(&text, slice_from_text(place));
+    buf_put_u8(&text, '\n');
+    return output_write(stderr, &text, err);
 }
 
 result command_docs_get(const struct args *args, struct err *err) {

@@ -66,8 +66,7 @@ static result add_entry(struct inputs *inputs, const FTSENT *entry, const char *
     case FTS_NS:
         return FAIL(err, ERR_IO, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
     default:
-        return output_printf(stderr, err, "cloister: warning: leaving out %s, which is not a regular file\n",
-                             entry->fts_path);
+        return output_complain(err, "warning: leaving out %s, which is not a regular file", entry->fts_path);
     }
 }
 

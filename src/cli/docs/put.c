@@ -48,10 +48,10 @@ static result warn_if_compressed(struct upload *upload, const struct input *inpu
         return OK;
     }
     progress_hide(&upload->progress);
-    return output_printf(stderr, err,
-                         "cloister: warning: %s is compressed (%s), so a search will not find the text in it; "
-                         "put its plain text too\n",
-                         label(input), format);
+    return output_complain(err,
+                           "warning: %s is compressed (%s), so a search will not find the text in it; "
+                           "put its plain text too",
+                           label(input), format);
 }
 
 static result watched_read(struct source *source, struct slice *out, struct err *err) {
@@ -140,8 +140,7 @@ static result put_all(struct upload *upload, const struct inputs *inputs, struct
 static result report(struct upload *upload, struct err *err) {
     progress_hide(&upload->progress);
     if (upload->compressed > WARNINGS_MAX) {
-        TRY(output_printf(stderr, err, "cloister: warning: %" PRIu64 " files in all are compressed\n",
-                          upload->compressed));
+        TRY(output_complain(err, "warning: %" PRIu64 " files in all are compressed", upload->compressed));
     }
     struct buf *text = &upload->session.text;
     buf_printf(text, "Stored %" PRIu64 " document%s (%s) in %s", upload->documents, upload->documents == 1 ? "" : "s",

@@ -227,7 +227,9 @@ result invocation_describe(struct invocation *invocation, struct err *err) {
 }
 
 result invocation_decode_function(struct invocation *invocation, struct slice encoded, struct err *err) {
-    REQUIRE(url_decode(encoded, invocation->function, sizeof invocation->function), err, ERR_NOT_FOUND,
-            "the app '%s' has no function '%s'", PRINTABLE(invocation->app_name), PRINTABLE(encoded));
+    REQUIRE(
+        url_decode(encoded, invocation->function, sizeof invocation->function), err, ERR_NOT_FOUND,
+        "the app '%s' has no function '%s': the name is badly percent-encoded, or longer than the limit of %d bytes",
+        PRINTABLE(invocation->app_name), PRINTABLE(encoded), FUNCTION_PATH_MAX_BYTES);
     return OK;
 }
