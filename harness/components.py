@@ -3,6 +3,7 @@
 import random
 import struct
 import subprocess
+from collections.abc import Iterable
 
 from harness import paths
 from harness.units import WASM_PAGE
@@ -108,3 +109,11 @@ def generate(
 def assemble(text: str | bytes) -> bytes:
     """A component or a module from the text format."""
     return subprocess.check_output([paths.WASM_TOOLS, "parse"], input=text.encode() if isinstance(text, str) else text)
+
+
+def exporting(names: Iterable[str]) -> bytes:
+    """A component with a function under each name, which takes, does and returns nothing."""
+    exports = "".join(f'(export "{name}" (func $f))' for name in names)
+    return assemble(f"""(component
+        (core module $m (func (export "f"))) (core instance $i (instantiate $m))
+        (func $f (canon lift (core func $i "f"))) {exports})""")

@@ -66,11 +66,28 @@ ROOT = _authority("Public root")
 INTERMEDIATE = _authority("Public intermediate", ROOT)
 
 
-def issue(*names, key=None, days=30, usage=None):
+def intermediate(depth):
+    """A CA so far below the root, with those between."""
+    issuer = INTERMEDIATE
+    for number in range(1, depth):
+        below = _authority(f"Intermediate {number}", issuer)
+        issuer = Credential(below.key, below.chain + issuer.chain)
+    return issuer
+
+
+def issue(*names, key=None, days=30, usage=None, intermediates=1, padding=0):
+    """`padding` is the size of an extension that means nothing."""
     key = key or p256()
     extensions = [x509.SubjectAlternativeName([x509.DNSName(name) for name in names])]
     extensions += [x509.ExtendedKeyUsage([usage])] if usage else []
-    return Credential(key, [_sign(names[0], key, INTERMEDIATE, days, *extensions), *INTERMEDIATE.chain])
+    extensions += [x509.UnrecognizedExtension(x509.ObjectIdentifier("2.999.1"), bytes(padding))] if padding else []
+    issuer = intermediate(intermediates)
+    return Credential(key, [_sign(names[0], key, issuer, days, *extensions), *issuer.chain])
+
+
+def self_signed(subject):
+    key = p256()
+    return Credential(key, [_sign(subject, key, None, 30)])
 
 
 def put(server, app, item, body=b"", tenant=None):
