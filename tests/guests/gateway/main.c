@@ -311,6 +311,20 @@ static void try_fields(void) {
     send_report(200);
 }
 
+// Reports whether a method, a scheme and a path of x-count bytes can be set.
+static void try_parts(void) {
+    T(borrow_outgoing_request_t) outgoing = T(borrow_outgoing_request)(new_request("/", headers_with_length(NULL)));
+    gateway_string_t part = {malloc(number("x-count")), number("x-count")};
+    memset(part.ptr, 'a', part.len);
+    T(method_t) method = {WASI_HTTP_TYPES_METHOD_OTHER, {part}};
+    T(scheme_t) scheme = {WASI_HTTP_TYPES_SCHEME_OTHER, {part}};
+    say("method %d\n", T(method_outgoing_request_set_method)(outgoing, &method));
+    say("scheme %d\n", T(method_outgoing_request_set_scheme)(outgoing, &scheme));
+    part.ptr[0] = '/';
+    say("path %d\n", T(method_outgoing_request_set_path_with_query)(outgoing, &part));
+    send_report(200);
+}
+
 // Writes x-count bytes under the status and length that it is given, then ends as x-end says.
 static void fill(void) {
     struct sink sink =
@@ -341,6 +355,8 @@ void exports_wasi_http_incoming_handler_handle(T(own_incoming_request_t) own, T(
         gather();
     } else if (strcmp(path, "/fields") == 0) {
         try_fields();
+    } else if (strcmp(path, "/parts") == 0) {
+        try_parts();
     } else if (strcmp(path, "/fill") == 0) {
         fill();
     } else if (strcmp(path, "/refuse") == 0) {
