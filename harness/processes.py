@@ -55,3 +55,9 @@ def memory_holds(pid: int, wanted: bytes) -> bool:
             if wanted in os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16)):
                 return True
     return False
+
+
+def ended_children_cpu_s(pid: int) -> float:
+    """User and system time of the children that it has waited for."""
+    user_ticks, system_ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
