@@ -9,7 +9,7 @@ FUZZ_JOBS ?= $(shell nproc)
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all test-kills soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
+.PHONY: all test-kills test-limits bench-scaling soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -38,6 +38,9 @@ test-sanitized: examples
 test-kills:
 	@$(MAKE) --no-print-directory test TEST_WORKERS=0 \
 		PYTEST_ARGS="tests/e2e/test_crashes.py --kills 200 --timeout=1800 $(PYTEST_ARGS)"
+
+test-limits:
+	@$(MAKE) --no-print-directory test TEST_WORKERS=0 PYTEST_ARGS="tests/e2e/limits -m costly --timeout=600 $(PYTEST_ARGS)"
 
 soak: examples
 	@scripts/deps tests
@@ -90,6 +93,11 @@ bench-peers: examples
 
 bench-storage: examples
 	@$(PYTHON) -m bench.storage $(BENCH_ARGS)
+
+bench-scaling: examples
+	@scripts/deps tests
+	@$(BUILD) test-guests
+	@$(PYTHON) -m bench.scaling $(BENCH_ARGS)
 
 bench-languages: examples
 	@$(PYTHON) -m bench.languages $(BENCH_ARGS)
