@@ -21,5 +21,7 @@ target_link_options(cloister-enclave PRIVATE -static-libgcc)
 foreach(kind MD MAC KDF CIPHER)
   target_link_options(enclave INTERFACE LINKER:--wrap=EVP_${kind}_fetch,--undefined=__wrap_EVP_${kind}_fetch)
 endforeach()
+# For src/enclave/json/tokener.c.
+target_link_options(enclave INTERFACE LINKER:--wrap=json_tokener_parse_ex,--undefined=__wrap_json_tokener_parse_ex)
 
 include(cmake/host.cmake)

@@ -1,6 +1,7 @@
 // Makes our heap the malloc of the whole enclave process, as the glibc manual describes under "Replacing malloc".
 #include "enclave/memory/arena.h"
 #include "enclave/memory/heap.h"
+#include "enclave/memory/overdraft.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -12,6 +13,7 @@
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size) {
     void *block = heap_alloc(size, alignment);
+    block = block ? block : overdraft_alloc(size, alignment);
     if (!block) {
         errno = ENOMEM;
     }
