@@ -2,6 +2,7 @@
 
 #include "attest/ratls.h"
 #include "enclave/attest/names.h"
+#include "enclave/net/roots.h"
 #include "enclave/task/task.h"
 
 #include <openssl/x509v3.h>
@@ -130,5 +131,5 @@ result ca_sign(struct leaf_order order, X509 **out, struct err *err) {
     TRY(end_part(X509_sign(cert, ca.key, hashes_itself ? NULL : EVP_sha256()), err));
     // OpenSSL keeps the encoding of a certificate that it has parsed. It would encode ours anew for each handshake.
     *out = X509_dup(cert);
-    return end_part(*out, err);
+    return end_part(certificate_is_whole(*out), err);
 }

@@ -5,6 +5,7 @@
 
 #include <openssl/asn1.h>
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 
 DEFINE_FREEP(X509, X509_free)
 DEFINE_FREEP(X509_NAME, X509_NAME_free)
@@ -41,13 +42,27 @@ static uint64_t hash_of(const X509_NAME *name) {
     return X509_NAME_hash_ex(name, NULL, NULL, NULL);
 }
 
-result roots_add(X509_STORE *store, struct slice der, struct err *err) {
+bool key_is_whole(const EVP_PKEY *key) {
+    return key && EVP_PKEY_get_bits(key) > 0;
+}
+
+bool certificate_is_whole(X509 *certificate) {
+    return certificate && key_is_whole(X509_get0_pubkey(certificate)) && X509_check_purpose(certificate, -1, 0) == 1;
+}
+
+static result parse_root(struct slice der, X509 **out, struct err *err) {
     REQUIRE(der.len <= ROOT_MAX_BYTES, err, ERR_LIMIT, "a root certificate is larger than the limit of %zu bytes",
             ROOT_MAX_BYTES);
     const uint8_t *end = der.data;
-    DEFER(X509_freep) X509 *certificate = der.len ? d2i_X509(NULL, &end, (long)der.len) : NULL;
+    *out = der.len ? d2i_X509(NULL, &end, (long)der.len) : NULL;
     ERR_clear_error();
-    REQUIRE(certificate && end == der.data + der.len, err, ERR_MALFORMED, "a root is not a certificate in DER");
+    REQUIRE(*out && end == der.data + der.len, err, ERR_MALFORMED, "a root is not a certificate in DER");
+    return OK;
+}
+
+result roots_add(X509_STORE *store, struct slice der, struct err *err) {
+    DEFER(X509_freep) X509 *certificate = NULL;
+    TRY(parse_root(der, &certificate, err));
     return X509_STORE_add_cert(store, certificate) ? OK : crypto_failure(ERR_MEMORY, "cannot add a root", err);
 }
 
@@ -59,8 +74,10 @@ static int look_up(X509_LOOKUP *lookup, X509_LOOKUP_TYPE type, const X509_NAME *
     uint64_t hash = 0;
     for (struct slice der; type == X509_LU_X509 && slice_take_u64(&rest, &hash) && slice_take_prefixed(&rest, &der);) {
         struct err err;
-        if (hash == wanted) {
-            ignore(roots_add(store, der, &err));  // A root that does not parse vouches for nobody.
+        DEFER(X509_freep) X509 *root = NULL;
+        // A root that does not parse vouches for nobody. It stays out of the store, so the next handshake tries again.
+        if (hash == wanted && !failed(parse_root(der, &root, &err)) && certificate_is_whole(root)) {
+            X509_STORE_add_cert(store, root);
         }
     }
     X509_OBJECT *object = X509_OBJECT_retrieve_by_subject(X509_STORE_get0_objects(store), type, name);

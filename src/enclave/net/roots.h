@@ -21,3 +21,8 @@ RESULT roots_add(X509_STORE *store, struct slice der, struct err *err);
 
 // Takes one DER element. `whole` includes its header.
 MUST_USE bool der_take_element(struct slice *in, struct slice *whole, struct slice *contents);
+
+// When memory is short, OpenSSL reports success for a key whose size it could not note, or a certificate whose key or
+// extensions it could not read, and never tries again. Ask before keeping one. False for NULL.
+MUST_USE bool key_is_whole(const EVP_PKEY *key);
+MUST_USE bool certificate_is_whole(X509 *certificate);

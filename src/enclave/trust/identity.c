@@ -7,6 +7,7 @@
 #include "enclave/attest/names.h"
 #include "enclave/attest/servers.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/net/roots.h"
 #include "enclave/task/task.h"
 #include "enclave/trust/clock.h"
 
@@ -114,7 +115,10 @@ static result renew_key(uint64_t now_s, struct err *err) {
         return OK;
     }
     EVP_PKEY *key = EVP_EC_gen("P-256");
-    TRY(key ? OK : crypto_failure(ERR_INTERNAL, "cannot make the enclave's key", err));
+    if (!key_is_whole(key)) {
+        EVP_PKEY_free(key);
+        return crypto_failure(ERR_INTERNAL, "cannot make the enclave's key", err);
+    }
     task_spend(KEY_COST_NS);
     EVP_PKEY_free(identity.key);
     identity.key = key;
