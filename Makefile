@@ -9,7 +9,7 @@ FUZZ_JOBS ?= $(shell nproc)
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all test-kills test-limits bench-scaling soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
+.PHONY: all simulate test-kills test-limits bench-scaling soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
@@ -34,6 +34,12 @@ test-sanitized: examples
 	@find $(SANITIZED)/CMakeFiles -name '*.gcda' -delete
 	CLOISTER_BUILD=$(SANITIZED) OPENSSL_CONF=/dev/null $(PYTHON) -m pytest -n $(TEST_WORKERS) --timeout=600 $(PYTEST_ARGS)
 	@scripts/coverage.py $(SANITIZED)
+
+SIMULATION ?= seeds 1 5000
+simulate: examples
+	@scripts/deps tests
+	@$(BUILD) test-guests simulation
+	build/tests/simulation $(SIMULATION)
 
 test-kills:
 	@$(MAKE) --no-print-directory test TEST_WORKERS=0 \
