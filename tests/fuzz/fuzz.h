@@ -9,6 +9,11 @@
 void fuzz_set_up(void);
 void fuzz_one(struct slice in);
 
+// Starts the definition of what the program calls instead of `function`. programs.cmake must list it.
+#define FUZZ_REPLACE(type, function, ...)                                                                              \
+    type __wrap_##function(__VA_ARGS__);                                                                               \
+    type __wrap_##function(__VA_ARGS__)
+
 extern struct err fuzz_err[1];
 
 // Whether the call, which was given fuzz_err, went well. A failure must come with a message that is one line of text.

@@ -22,14 +22,11 @@ static struct page *pages;
 static uint8_t blob[BLOB_MAX_BYTES];
 static size_t blob_len;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming): the linker's name
-result __wrap_platform_map_region(struct abi_region **out, struct err *err);
-result __wrap_platform_map_region(struct abi_region **out, struct err *err) {
+FUZZ_REPLACE(result, platform_map_region, struct abi_region **out, struct err *err) {
     (void)err;
     *out = &region;
     return OK;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming)
 
 void host_open(void) {
     fuzz_must(edge_open(fuzz_err));

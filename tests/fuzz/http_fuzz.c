@@ -1,5 +1,8 @@
-// HTTP messages, which must mean the same however they are cut into pieces, and queries and base64.
+// HTTP messages, which must mean the same however they are cut into pieces, and queries, base64 and searches.
+#include "body.h"
+#include "enclave/api/outflow.h"
 #include "enclave/api/request.h"
+#include "enclave/api/search_body.h"
 #include "enclave/apps/settings.h"
 #include "enclave/web/fields.h"
 #include "fuzz.h"
@@ -106,8 +109,16 @@ static void base64(struct slice in) {
     }
 }
 
+static void search(struct slice in) {
+    struct api_request request = body_request(in.len && in.data[0] % 2 ? "content-type:" FRAMES_TYPE "\n" : "", in);
+    DEFER(search_body_free) struct search_body body = {0};
+    if (fuzz_ok(search_body_read(&request, &body, fuzz_err))) {
+        fuzz_try(search_query_check(&body.order.query, fuzz_err));
+    }
+}
+
 void fuzz_one(struct slice in) {
-    static void (*const parsers[])(struct slice) = {messages, query, base64};
+    static void (*const parsers[])(struct slice) = {messages, query, base64, search};
     uint8_t choice = fuzz_u8(&in);
     parsers[choice % COUNT_OF(parsers)](fuzz_copy(in));
 }

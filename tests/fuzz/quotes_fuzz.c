@@ -13,16 +13,17 @@
 // The time of the seeds.
 #define NOW_S 1800000000
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming): the linker's names
-#define ALWAYS_GOOD(function)                                                                                          \
-    int __wrap_##function(void);                                                                                       \
-    int __wrap_##function(void) {                                                                                      \
-        return 1;                                                                                                      \
-    }
-ALWAYS_GOOD(EVP_DigestVerify)
-ALWAYS_GOOD(X509_verify)
-ALWAYS_GOOD(X509_CRL_verify)
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming)
+FUZZ_REPLACE(int, EVP_DigestVerify, void) {
+    return 1;
+}
+
+FUZZ_REPLACE(int, X509_verify, void) {
+    return 1;
+}
+
+FUZZ_REPLACE(int, X509_CRL_verify, void) {
+    return 1;
+}
 
 // The root's pin, a quote, and each part of the collateral.
 static void whole(struct slice in) {

@@ -1,9 +1,12 @@
 // A store that its tenant has forged, with the host's help: any tree of any entries, properly sealed.
+#include "body.h"
+#include "enclave/api/handlers.h"
 #include "enclave/egress/egress.h"
 #include "enclave/memory/arena.h"
 #include "enclave/net/credential.h"
 #include "enclave/store/internal.h"
 #include "enclave/tenants/keyring.h"
+#include "enclave/tenants/registry.h"
 #include "enclave/trust/posture.h"
 #include "fuzz.h"
 #include "host.h"
@@ -23,6 +26,17 @@ enum {
 
 static const struct key store_key = {"the tenant's key"};
 
+// The list of tenants is opened once in the product, and so never freed.
+static struct store *last_opened;
+
+__typeof__(store_open) __real_store_open;  // NOLINT(bugprone-reserved-identifier,cert-dcl*): the linker's name
+
+FUZZ_REPLACE(result, store_open, const struct store_options *options, struct store **out, struct err *err) {
+    TRY(__real_store_open(options, out, err));
+    last_opened = *out;
+    return OK;
+}
+
 void fuzz_set_up(void) {
     host_open();
     limits_init(arena_budget_bytes(), NS_PER_S);
@@ -30,8 +44,13 @@ void fuzz_set_up(void) {
     fuzz_must(keyring_init(&store_key, SLICE("the admin token"), fuzz_err));
 }
 
+static void forger_free(struct store *forger) {
+    pager_free(&forger->pager);
+}
+
 // The last node is the top.
-static result forge(struct store *store, struct slice in, struct err *err) {
+static result forge(struct slice header, struct slice in, struct err *err) {
+    DEFER(forger_free) struct store forger = {.pager = {SPACE, store_key}};
     DEFER(disk_changes_free) struct disk_changes changes = disk_changes_new(SPACE);
     struct root root = {.last_page_id = FIRST_TREE_PAGE - 1 + fuzz_u8(&in), .used_bytes = fuzz_number(&in, 8)};
     struct page_ref nodes[NODES_MAX] = {0};
@@ -50,12 +69,12 @@ static result forge(struct store *store, struct slice in, struct err *err) {
         if (flags & ENTRY_IS_LAST || !in.len) {
             nodes[count].id = FIRST_TREE_PAGE + count;
             struct page page = {buf_slice(entries), flags / ENTRY_LEVEL_UNIT};
-            TRY(page_write(&store->pager, &page, &changes, &nodes[count], err));
+            TRY(page_write(&forger.pager, &page, &changes, &nodes[count], err));
             root.top = nodes[count++];
             buf_clear(entries);
         }
     }
-    TRY(root_write(store, &root, SLICE(""), &changes, err));
+    TRY(root_write(&forger, &root, header, &changes, err));
     return disk_commit(&changes, err);
 }
 
@@ -77,24 +96,54 @@ static result use_tree(struct store *store, struct err *err) {
     return store_commit(store, &loss, err);
 }
 
+// A batch of documents, as the body of a request.
+static void upload(struct tenant *tenant, struct slice in) {
+    struct api_request request = body_request("", in);
+    request.tenant = tenant;
+    request.parts[0] = SLICE("notes");
+    fuzz_try(uploads_post(&request, fuzz_err));
+    collection_dropp(&request.collection);
+    buf_free(&request.reply);
+}
+
 static void use_store(struct slice in) {
-    uint8_t choice = fuzz_u8(&in) % 3;
+    uint8_t choice = fuzz_u8(&in) % 4;
+    struct slice body = choice == 3 ? fuzz_part(&in) : SLICE("");
     DEFER(tenant_dropp) struct tenant *tenant = NULL;
     fuzz_must(tenant_new(&(struct name){"forger"}, &(struct digest){0}, SPACE, &tenant, fuzz_err));
     struct store_options options = {SPACE, &store_key, &tenant->share, &tenant->account};
-    struct store forger = {.pager = {SPACE, store_key}};
-    bool is_forged = fuzz_ok(forge(&forger, in, fuzz_err));
-    pager_free(&forger.pager);
-    if (!is_forged || !fuzz_ok(store_open(&options, &tenant->store, fuzz_err))) {
+    if (!fuzz_ok(forge(SLICE(""), in, fuzz_err)) || !fuzz_ok(store_open(&options, &tenant->store, fuzz_err))) {
         return;
     }
     tenant_apply_terms(tenant);
-    if (choice) {
-        (choice == 1 ? stored_use_apps : stored_use_collections)(tenant);
-    } else {
+    if (choice == 0) {
         fuzz_try(use_tree(tenant->store, fuzz_err));
+    } else if (choice == 3) {
+        upload(tenant, body);
+    } else {
+        (choice == 1 ? stored_use_apps : stored_use_collections)(tenant);
     }
     store_stop(tenant->store);
+}
+
+// The operator can forge this one.
+static void use_registry(struct slice in) {
+    struct buf *header = fuzz_buf();
+    last_opened = NULL;
+    fuzz_must(keyring_wrap_for_operator(&store_key, header, fuzz_err));
+    if (fuzz_ok(forge(buf_slice(header), in, fuzz_err)) && fuzz_ok(registry_open(SLICE("the admin token"), fuzz_err))) {
+        DEFER(tenant_dropp) struct tenant *first = tenant_hold(tenant_after(SLICE("")));
+        fuzz_try(registry_find_closed_owner(SLICE("app"), &(struct tenant *){0}, fuzz_err));
+        fuzz_try(registry_claim_name(&(struct name){"app"}, first, fuzz_err));
+        fuzz_try(registry_remove(first, fuzz_err));
+    }
+    for (struct tenant *tenant; (tenant = tenant_after(SLICE("")));) {
+        tenant_unlist(tenant);
+    }
+    if (last_opened) {
+        store_stop(last_opened);
+        store_free(last_opened);
+    }
 }
 
 // What is parsed before there is a store: a node as bytes, and a store's header. Credentials are quicker here too.
@@ -119,10 +168,11 @@ static void use_bytes(struct slice in) {
 
 void fuzz_one(struct slice in) {
     size_t before = ledger_tenants()->used;
-    if (fuzz_u8(&in) % 2) {
+    uint8_t choice = fuzz_u8(&in) % 3;
+    if (choice == 1) {
         use_bytes(fuzz_copy(in));
     } else {
-        fuzz_in_task(use_store, in, host_serve);
+        fuzz_in_task(choice ? use_registry : use_store, in, host_serve);
         host_reset();
     }
     ASSERT(ledger_tenants()->used == before);

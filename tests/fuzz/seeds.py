@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from harness import components, dcap, http, identity, paths
+from harness import components, dcap, documents, http, identity, paths
 from harness.units import KIB, MIB
 from tests.fuzz import store_seeds
 from tests.fuzz.inputs import NOW, SEPARATOR, prefixed, seed, strings_of, words
@@ -129,6 +129,9 @@ def http_messages() -> Iterator[bytes]:
     yield seed([1], urlencode({"permissions": json.dumps(store_seeds.PERMISSIONS), "owner": "ada", "fuel": 5}))
     yield seed([1], f"access=private&set=A%3Db+c&allow_host=*.a.test:1&require_caller={'07' * 32}:{'08' * 32}")
     yield from (seed([2], text) for text in strings_of("unit/common/base64_test.c"))
+    search = {"patterns": ["a"], "report": "counts", "words": True, "max_count": 1, "batch_bytes": 9, "prefix": "p"}
+    yield seed([3, 0], json.dumps(search))
+    yield seed([3, 1], documents.frame("O", b'{"fixed":true}') + documents.frame("P", b"word"))
 
 
 def urls() -> Iterator[bytes]:

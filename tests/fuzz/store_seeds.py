@@ -9,15 +9,16 @@ from pathlib import Path
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from harness import filer, paths
-from harness.documents import Collection
+from harness.documents import Collection, batch
 from harness.filer import Step
 from harness.sealed import HEADER_PAGE, Entry, OperatorStore, fields, read_pages
 from harness.server import Server
 from tests.e2e import credentials
-from tests.fuzz.inputs import prefixed, seed, words
+from tests.fuzz.inputs import SEPARATOR, prefixed, seed, words
 
 HAS_BLOB, IS_LAST, IS_CHILD, LEVEL = 1, 2, 4, 8
-TREE, APPS, COLLECTIONS = range(3)
+TREE, APPS, COLLECTIONS, UPLOAD = range(4)
+ROOT = [40, 0, 0, 1, 0, 0, 0, 0, 0]  # how many pages it has had, and its size
 PERMISSIONS = {
     "version": 1,
     "oidc": {"issuer": "https://id.test", "audience": "shop", "roles_claim": "roles"},
@@ -36,7 +37,7 @@ def _leaf(entries: Entries) -> list[bytes]:
 
 
 def _store(use: int, *parts: bytes) -> bytes:
-    return seed([0, use, 40, 0, 0, 1, 0, 0, 0, 0, 0], *parts)
+    return seed([0, use, *ROOT], *parts)
 
 
 def _read(server: Server) -> Entries:
@@ -90,7 +91,9 @@ def _fill(server: Server) -> Iterator[bytes]:
     notes.put("zone", b"by itself\n")
     notes.ask("PUT", "/grants/app").ok()
     notes.with_token("read")
-    yield _store(COLLECTIONS, *_leaf({key: entry for key, entry in _read(server).items() if key[:1] in b"co"}))
+    leaf = _leaf({key: entry for key, entry in _read(server).items() if key[:1] in b"co"})
+    yield _store(COLLECTIONS, *leaf)
+    yield seed([0, UPLOAD, 4], batch([("one", b"again"), ("new", b"")]) + SEPARATOR + seed(ROOT, *leaf))
 
 
 def records() -> Iterator[bytes]:
@@ -107,3 +110,6 @@ def records() -> Iterator[bytes]:
     yield _store(TREE, *leaves[0], *leaves[1], *leaves[2], *inner)
     yield _store(TREE, *leaves[0], *leaves[1], *leaves[2], *inner, *right, *top)
     yield seed([1], b"".join(struct.pack("<HH", 900, 24) + bytes([n]) * 924 for n in range(5)))
+    terms = b"has_state", words(1, 0), b"private_hosts", b"db.test:1\n", b"weight", words(2, 0)
+    tenant = Entry(prefixed(b"id", bytes(32), b"space", words(99, 0), *terms), b"")
+    yield seed([2, *ROOT], *_leaf({b"n" + bytes(32): Entry(words(99, 0), b""), b"tacme": tenant}))

@@ -16,11 +16,12 @@
 #include "enclave/files/names.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/keys.h"
+#include "enclave/mini/commands.h"
 #include "enclave/store/bucket.h"
 #include "fuzz.h"
 #include "wire/json_write.h"
 
-// The names below are those of seeds.py.
+// The names below are those of store_seeds.py.
 #define PACK_MAX_BYTES (70 * KIB)
 
 static struct path path_to(const char *text) {
@@ -99,6 +100,10 @@ void stored_use_apps(struct tenant *tenant) {
     fuzz_try(catalog_load(tenant, fuzz_err));
     struct app *app = app_after(tenant, SLICE(""));
     if (app && app->release) {
+        struct buf *info = fuzz_buf();
+        if (fuzz_ok(mini_write_info(app, info, fuzz_err))) {
+            fuzz_expect_json(info);
+        }
         use_access(app);
         use_bucket(app);
         use_files(app);
