@@ -99,7 +99,7 @@ GCM_TARGET bool gcm_open(const struct gcm_key *key, enum gcm_width width, uint64
     run_tail(key, &state, slice_new(tail, len - done), to + done);
     absorb(key, &state, _mm_set_epi64x(0, (long long)len * 8));
     __m128i tag = reversed(state.hash) ^ tag_mask;
-    if (CRYPTO_memcmp(&tag, tail + len - done, sizeof tag) != 0) {
+    if (CRYPTO_memcmp(&tag, tail + (len - done), sizeof tag) != 0) {
         explicit_bzero(to, len);
         return false;
     }
