@@ -18,7 +18,7 @@ from helpers import AMPLE_FUEL, FOREVER, assert_serving
 from harness import http, paths, processes
 from harness.client import call_request, dial
 from harness.documents import Collection
-from harness.keeper import Bucket, Value
+from harness.keeper import Bucket, StoreError, Value
 from harness.polling import PATIENCE_S, wait_until
 from harness.rings import Message
 from harness.units import KIB, MIB
@@ -211,7 +211,9 @@ def test_a_full_disk_is_reported_once(site):
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (16 * KIB, resource.RLIM_INFINITY))
     for _ in range(3):
         assert "disk is full" in papers.ask("PUT", "/documents/large", bytes(20 * KIB)).error
-    assert server.log.count("disk is full") == 1
+        with pytest.raises(StoreError, match="disk is full"):
+            Bucket(server).set_many({str(i): Value("x", 3 * KIB) for i in range(16)})
+    assert server.log.count("sealed files cannot be written") == server.log.count("the store failed") == 1
     assert_serving(server)
 
 
