@@ -164,7 +164,14 @@ def schema(stage: Stage, count: int) -> Work:
 
 
 ITEM = {"sku": "a", "count": 1, "net-cents": 2, "note": None}
-ORDER = {"first": ITEM, "shapes": [], "outcome": {"ok": []}, "rights": None, "grid": [], "mark": ["a", True, 1]}
+ORDER: dict[str, object] = {
+    "first": ITEM,
+    "shapes": [],
+    "outcome": {"ok": []},
+    "rights": None,
+    "grid": [],
+    "mark": ["a", True, 1],
+}
 CHUNKED = http.head("HTTP/1.1 200 OK", {"Transfer-Encoding": "chunked"})
 
 INPUTS = [

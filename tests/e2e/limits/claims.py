@@ -67,6 +67,17 @@ CLAIMS = {
     ),
     "Idle connection": tried(SLOW + "an_idle_connection_is_closed"),
     "The same, in a small budget": tried(MEMORY + "an_argument_that_can_never_fit_is_refused", but=ESTIMATE),
+    "Chunk extensions": tried(
+        "unit/common/http_parser_test.c::http_parser_limits_chunk_extensions_but_not_the_number_of_chunks", but=FAR_SIDE
+    ),
+    "An error's text": tried(
+        "e2e/test_values.py::types_at_the_limits_of_depth_and_width", but="399 bytes is not reached"
+    ),
+    "Where a large body": tried(
+        "e2e/test_mini_calls.py::a_large_body_is_read_only_for_a_caller_who_may_call",
+        but="the point moves with how the body arrives",
+    ),
+    "A secret typed": untried("it is the kernel's limit on a line"),
     "Fields of a record": tried("e2e/test_values.py::types_at_the_limits_of_depth_and_width"),
     "Memory, `--memory`": tried(MEMORY + "a_tenants_apps_share_its_limit", but=ESTIMATE),
     "Memory for waiting": tried(MEMORY + "a_full_queue_answers_503_with_retry_after_and_calls_nothing", but=ESTIMATE),

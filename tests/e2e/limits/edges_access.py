@@ -235,3 +235,8 @@ def ca_chain(rig, count):
     authority = credentials.intermediate(count)
     (rig.folder / "ca.pem").write_bytes(authority.bundle)
     return rig.try_start(ca_cert=rig.folder / "ca.pem", ca_key=rig.folder / "ca.pem")
+
+
+@edge("`--oidc-audience`", "2 KiB", None, "2048")
+def staff_audience(rig, size):
+    return rig.try_start(oidc_issuer=Provider(rig.upstream).issuer, oidc_audience="a" * size)

@@ -120,3 +120,8 @@ def connection_options(rig, count):
     fields = {"Connection": ", ".join(f"hop-{i + 1}" for i in range(count)), f"hop-{count}": 1}
     reply = rig.server.connect().send(http.request("GET", "/apps/gateway/", None, fields)).read_whole_reply()
     return "it reaches the guest" if b"hop-" in reply.body else reply
+
+
+@edge("An OID", "127", None, "at most 127 characters", then_fails=NO_ATTESTATION)
+def oid_characters(rig, size):
+    return _ask_with_policy(rig, oids=[{"oid": ("1.2" + ".3" * 60 + ".").ljust(size, "4"), "value": [1]}])
