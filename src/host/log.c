@@ -33,7 +33,7 @@ void log_line(const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(line, sizeof line, format, args);
     va_end(args);
-    DEFER(buf_free) struct buf safe = buf_with_limit(sizeof "\\u0000" * sizeof line);
+    DEFER(buf_free) struct buf safe = buf_with_limit(sizeof "\\u0000" * LINE_MAX_BYTES);
     text_put_safe(&safe, slice_from_text(line));
     // Without memory, the format still says what has happened.
     struct slice shown = safe.failure || !safe.len ? slice_from_text(format) : buf_slice(&safe);
