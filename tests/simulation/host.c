@@ -16,7 +16,7 @@ static struct {
     bool has_heard_fatal;
     bool has_progressed;
     uint64_t next_turn_ns;
-    uint64_t messages_to_live;
+    uint64_t messages_taken, last_message;
     bool drains;
     void (*when_idle)(void);
     uint64_t idle_from_ns;
@@ -71,7 +71,7 @@ void host_when_idle(void (*next)(void)) {
 }
 
 void host_stop_after(uint64_t messages, bool drains) {
-    host.messages_to_live = messages;
+    host.last_message = host.messages_taken + messages;
     host.drains = drains;
 }
 
@@ -144,7 +144,7 @@ static void take_messages(uint64_t most) {
         if (!message.kind) {
             return;
         }
-        if (host.messages_to_live && !--host.messages_to_live) {
+        if (++host.messages_taken == host.last_message) {
             stop();
         }
         host.has_progressed = true;

@@ -11,7 +11,7 @@ struct abi_region *host_region(void);
 void host_when_idle(void (*next)(void));
 // The same, after this much time.
 void host_when_idle_after(uint64_t ns, void (*next)(void));
-// Once the enclave has sent this many more messages, ends the life: at once, or when it has drained.
+// Once the enclave has sent this many more messages, ends the life: at once, or when it has drained. 0 is never.
 void host_stop_after(uint64_t messages, bool drains);
 void host_check_region_for_plaintext(void);
 

@@ -56,19 +56,22 @@ time_t WRAP(time)(time_t *out) {
     return out ? *out = seconds : seconds;
 }
 
+// OpenSSL's generator allocates whenever it reseeds, which can be at any call, and fails if it cannot.
+int WRAP(RAND_bytes_ex)(OSSL_LIB_CTX *library, uint8_t *out, size_t len, unsigned strength) {
+    (void)library, (void)strength;
+    void *seed = OPENSSL_malloc(48);
+    int has_seed = seed != NULL;
+    OPENSSL_free(seed);
+    roll_bytes(out, len);
+    return has_seed;
+}
+
 int WRAP(RAND_bytes)(uint8_t *out, int len) {
-    roll_bytes(out, (size_t)len);
-    return 1;
+    return WRAP(RAND_bytes_ex)(NULL, out, (size_t)len, 0);
 }
 
 int WRAP(RAND_priv_bytes)(uint8_t *out, int len) {
-    return RAND_bytes(out, len);
-}
-
-int WRAP(RAND_bytes_ex)(OSSL_LIB_CTX *library, uint8_t *out, size_t len, unsigned strength) {
-    (void)library, (void)strength;
-    roll_bytes(out, len);
-    return 1;
+    return WRAP(RAND_bytes)(out, len);
 }
 
 int WRAP(RAND_priv_bytes_ex)(OSSL_LIB_CTX *library, uint8_t *out, size_t len, unsigned strength) {

@@ -62,6 +62,10 @@ def test_json_is_never_read_in_part_when_memory_is_short():
 
 @pytest.mark.parametrize("path", ["handshake", "fetch"])
 def test_a_certificate_that_was_parsed_without_memory_is_not_kept(path):
-    """About one allocation in twenty on these paths is one whose failure OpenSSL does not report."""
     (figures,) = simulate("sweep", "memory", path, 60).values()
     assert figures["refused"] != "0"
+
+
+def test_making_a_key_does_not_abort_when_the_generator_has_no_memory_to_reseed():
+    (path,) = simulate("sweep", "memory", "upload", 0).values()
+    assert path["tried"] == path["chances"]

@@ -19,10 +19,10 @@ enum operation {
     LIST_APPS,
     SET_SECRET,
     GRANT,
-    OPERATION_COUNT,
     // Only for setting up: deploys the next of the apps that the others use, or at last makes their collection.
-    PREPARE = OPERATION_COUNT,
+    PREPARE,
 };
+#define OPERATION_COUNT PREPARE
 #define PREPARE_COUNT 6
 
 struct attempt {

@@ -1,4 +1,4 @@
-// For a library that does not check what malloc returns. While an overdraft is open, a block that the heap refuses
+// For a library call that cannot cope with a failed malloc. While an overdraft is open, a block that the heap refuses
 // comes from the reserve instead. Whoever opened it must do little, never wait, and free all that it made if it was
 // used.
 #pragma once
@@ -7,7 +7,7 @@
 
 void overdraft_open(void);
 // False if it was used.
-MUST_USE bool overdraft_close(void);
+bool overdraft_close(void);
 
 // For malloc, once the heap has refused. NULL unless an overdraft is open.
 void *overdraft_alloc(size_t bytes, size_t alignment);

@@ -1,6 +1,7 @@
 #include "enclave/trust/crypto.h"
 
 #include "enclave/memory/heap.h"
+#include "enclave/memory/overdraft.h"
 
 #include <openssl/core_names.h>
 #include <openssl/err.h>
@@ -48,7 +49,10 @@ result crypto_failure(enum err_code code, const char *what, struct err *err) {
 }
 
 void crypto_random(void *out, size_t len) {
+    // The generator needs a small block whenever it reseeds.
+    overdraft_open();
     ASSERT(RAND_priv_bytes_ex(NULL, out, len, 0) == 1);
+    overdraft_close();
 }
 
 void key_wipe(struct key *key) {
