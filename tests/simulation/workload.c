@@ -131,7 +131,7 @@ static void put_component(struct buf *out, const char *name) {
     char path[4096];
     (void)snprintf(path, sizeof path, GUESTS_FOLDER "/%s.wasm", name);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    off_t size = lseek(fd, 0, SEEK_END);
+    off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
     if (size <= 0 || pread(fd, buf_extend(out, (size_t)size), (size_t)size, 0) != size) {
         violation("cannot read %s", path);
     }
