@@ -165,9 +165,10 @@ def pack(inputs: list[bytes]) -> bytes:
 
 
 def keep(home: Path) -> None:
-    """Keeps few inputs that reach every edge, without the largest if there is no room for them."""
+    """Keeps few inputs that reach all that the run did, without the largest if there is no room for them."""
+    write_inputs(home / "corpus", committed_inputs(home.name))
     with tempfile.TemporaryDirectory() as merged:
-        command = ["./program", *OPTIONS, "-set_cover_merge=1", "-use_counters=0", merged, "corpus", "seeds"]
+        command = ["./program", *OPTIONS, "-set_cover_merge=1", merged, "corpus", "seeds"]
         subprocess.run(command, cwd=home, env=ENVIRONMENT, check=True, capture_output=True)
         inputs = sorted((path.read_bytes() for path in Path(merged).iterdir()), key=len)
     while len(packed := pack(inputs)) > KEPT_MAX_BYTES:

@@ -80,8 +80,14 @@ def component() -> Iterator[bytes]:
     binaries += [paths.guest(name).read_bytes() for name in ("values", "shop", "hello", "keeper")]
     with tempfile.TemporaryDirectory() as folder:
         for script in paths.ROOT.glob("tests/component_model/scripts/*.wast"):
-            subprocess.run([paths.WASM_TOOLS, "json-from-wast", script, "-o", "script.json"], cwd=folder, check=True)
+            subprocess.run(
+                [paths.WASM_TOOLS, "json-from-wast", script, "-o", f"{script.stem}.json"], cwd=folder, check=True
+            )
         binaries += [path.read_bytes() for path in Path(folder).glob("*.wasm")]
+    core_types = (
+        '(core type (func (param i32))) (core type (module (import "a" "t" (table 1 funcref)) (export "f" (func))))'
+    )
+    binaries.append(components.assemble(f"(component {core_types})"))
     notes = b"\x0cpackage-docs" + json.dumps({"auth:answer": "role(a, b)", "func:answer": "Answers."}).encode()
     binaries.append(components.generate(2) + bytes([0, len(notes)]) + notes)
     yield from (seed([0], binary) for binary in binaries)
