@@ -116,6 +116,7 @@ def test_commands_that_need_gramine_say_so(tmp_path, monkeypatch):
         assert "is not on PATH; install Gramine" in run.stderr
 
 
+@pytest.mark.unsanitized("it is about the size of the product's image")
 def test_the_image_leaves_room_for_the_first_generations_budget():
     assert image_bytes() + 200 * MIB + GRAMINE_BYTES <= 256 * MIB
 

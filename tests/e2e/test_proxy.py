@@ -101,6 +101,7 @@ def test_a_dns_server_that_is_down_is_an_error(start_server):
         assert_fetch_failed(fetch(server, "https://upstream.test/"), "DNS lookup failed", NOT_SENT)
 
 
+@pytest.mark.unsanitized("it measures the host's resident memory")
 def test_replies_that_are_not_read_wait_outside_the_host_and_arrive_whole(server):
     before = processes.anonymous_bytes(server.process.pid)
     calls = [server.start_call("neighbour", "produce", bytes=12 * MIB) for _ in range(3)]
@@ -113,6 +114,7 @@ def test_replies_that_are_not_read_wait_outside_the_host_and_arrive_whole(server
         assert call.read_reply().value == "x" * (12 * MIB)
 
 
+@pytest.mark.unsanitized("it measures the host's resident memory")
 def test_a_client_that_sends_ahead_is_held_back_alone(server, upstream):
     route = upstream.route(hang)
     connection = server.start_call("fetcher", "get", url=route.url)

@@ -61,15 +61,17 @@ static bool has_charges_left(void) {
     return left;
 }
 
-void __wrap__exit(int status) {
-#ifdef CLOISTER_COVERAGE
-    __gcov_dump();
-#endif
+// After a call that never returns, the next instrumented frame makes the sanitizer forget the frames of waiting tasks.
+// So nothing may come before the leak check.
+__attribute__((no_sanitize_address)) void __wrap__exit(int status) {
     if (!status) {
         // Stacks of waiting tasks, and records in runs, are what keeps many blocks alive.
         arena_each_span(__lsan_register_root_region);
         __lsan_do_leak_check();
         status = has_charges_left() ? REPORTED_STATUS : 0;
     }
+#ifdef CLOISTER_COVERAGE
+    __gcov_dump();
+#endif
     __real__exit(status);
 }

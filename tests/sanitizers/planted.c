@@ -16,11 +16,19 @@
 // The compiler can neither see through these nor leave out what uses them.
 static volatile size_t ten = 10;
 static uint8_t *volatile pointer;
+static struct waitq never_woken;
 
 static void none(void) {
     pointer = malloc(ten);
     pointer[ten - 1] = 1;
     free(pointer);
+}
+
+// Only the frame of a task that waits for ever knows of this block.
+static void hold(void) {
+    DEFER(buf_free) struct buf held = buf_with_limit(ten);
+    buf_put_u8(&held, 1);
+    task_wait_firmly(&never_woken);
 }
 
 static void overflow(void) {
@@ -89,9 +97,11 @@ static void signed_overflow(void) {
 static const struct {
     const char *name;
     void (*commit)(void);
-} bugs[] = {BUG(none),        BUG(overflow),       BUG(underflow),        BUG(use_after_free),
-            BUG(double_free), BUG(leak),           BUG(run_overflow),     BUG(run_use_after_free),
-            BUG(run_leak),    BUG(stack_overflow), BUG(use_after_return), BUG(signed_overflow)};
+} bugs[] = {BUG(none),           BUG(hold),           BUG(overflow),
+            BUG(underflow),      BUG(use_after_free), BUG(double_free),
+            BUG(leak),           BUG(run_overflow),   BUG(run_use_after_free),
+            BUG(run_leak),       BUG(stack_overflow), BUG(use_after_return),
+            BUG(signed_overflow)};
 
 static void (*commit)(void);
 
@@ -145,6 +155,9 @@ int main(int argc, char **argv) {
         commit();
     }
     while (scheduler_run_slice()) {
+    }
+    while (stack_has_stale()) {
+        stack_wipe_one();
     }
     _exit(0);
 }

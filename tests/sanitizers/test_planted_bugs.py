@@ -45,6 +45,10 @@ def test_correct_code_draws_no_report(reports, place):
     assert (plant("none", place), reports.take()) == (0, "")
 
 
+def test_a_block_that_a_waiting_task_holds_is_no_leak(reports):
+    assert (plant("hold", "task"), reports.take()) == (0, "")
+
+
 @pytest.mark.parametrize("place", PLACES)
 @pytest.mark.parametrize("bug", REPORTS)
 def test_bug_is_fatal_and_traced_to_its_function(reports, bug, place):

@@ -72,6 +72,7 @@ def test_lines_around_the_longest_kept_come_out_whole(scan, encoding, piece):
         assert scan("x", end.join(lines).encode(encoding), piece=piece).texts == [line.encode() for line in lines]
 
 
+@pytest.mark.unsanitized("the sanitizer cannot start under a limit on memory")
 @pytest.mark.parametrize("pattern", ["needle", r"^a.*\bneedle$"])
 def test_line_of_100_mb_needs_no_memory_of_its_size(scan, pattern):
     line = b"a" * 100_000_000 + b" needle"
