@@ -150,6 +150,12 @@ result searching_run(const struct collection *collection, struct tenant *searche
     searcher->running_searches--;
     statistics->total_ns = platform_monotonic_ns() - start_ns;
     double ns_per_byte = (double)searching.timed_ns / (double)max_u64(searching.timed_bytes, 1);
-    statistics->search_ns = min_u64((uint64_t)(ns_per_byte * (double)statistics->bytes), statistics->total_ns);
+    // These two are scaled up from samples, and one sample may hold a pause of the whole enclave.
+    double search_ns = ns_per_byte * (double)statistics->bytes;
+    double decrypt_ns = (double)statistics->reading.decrypt_ns;
+    double left_ns = (double)(statistics->total_ns - min_u64(statistics->reading.load_ns, statistics->total_ns));
+    double scale = search_ns + decrypt_ns > left_ns ? left_ns / (search_ns + decrypt_ns) : 1;
+    statistics->search_ns = (uint64_t)(search_ns * scale);
+    statistics->reading.decrypt_ns = (uint64_t)(decrypt_ns * scale);
     return outcome;
 }
