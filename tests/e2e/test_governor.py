@@ -11,6 +11,8 @@ LINE = b"nothing to see on this line of sixty-four bytes, so move along.\n"
 SIZE = 48 * MIB
 PAGES = SIZE // epc.PAGE_BYTES
 
+on_the_emulator = pytest.mark.unsanitized("the emulator pages the arena, and there the heap lies outside it")
+
 
 def filled(server, size=SIZE, token=None):
     collection = Collection(server, "logs", token).create()
@@ -49,6 +51,7 @@ def paged(pytestconfig, start_server, tmp_path):
     return start
 
 
+@on_the_emulator
 def test_fixed_batches_fall_off_a_cliff_that_governed_ones_never_reach(paged):
     faults = paged(8 * MIB)
     assert faults(batch_bytes=16 * MIB) > PAGES
@@ -56,6 +59,7 @@ def test_fixed_batches_fall_off_a_cliff_that_governed_ones_never_reach(paged):
     assert faults() < PAGES / 10
 
 
+@on_the_emulator
 def test_batches_shrink_when_paging_sets_in_though_the_budget_has_room(paged):
     faults = paged(448 * KIB)
     largest = faults(batch_bytes=512 * KIB)

@@ -121,6 +121,7 @@ def test_the_image_leaves_room_for_the_first_generations_budget():
     assert image_bytes() + 200 * MIB + GRAMINE_BYTES <= 256 * MIB
 
 
+@pytest.mark.unsanitized("the counters of coverage name their files")
 def test_the_image_holds_no_path_of_the_checkout():
     assert str(paths.ROOT).encode() + b"/" not in paths.ENCLAVE.read_bytes()
 
