@@ -158,6 +158,17 @@ result place_list(struct place place, size_t count, struct place_list *list, str
     return OK;
 }
 
+result place_list_shorten(struct place place, size_t count, struct place_list *list, struct err *err) {
+    ASSERT(list->first.type->kind == TYPE_U8 && count < list->count);
+    uint32_t pointer = (uint32_t)list->first.address;
+    // Guests' allocators do not expect to shrink a block to nothing.
+    TRY(count ? crossing_realloc(place.crossing, &pointer, list->count, 1, count, err) : OK);
+    store(place, pointer | (uint64_t)count << 32);
+    list->first.address = pointer;
+    list->count = (uint32_t)count;
+    return OK;
+}
+
 struct place place_element(struct place_list list, uint32_t index) {
     ASSERT(index < list.count);
     list.first.address += (uint64_t)index * list.first.type->size;

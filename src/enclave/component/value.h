@@ -71,6 +71,8 @@ struct place place_field(struct place place, uint32_t index);
 struct place place_case(struct place place, uint32_t index);
 // Runs the guest.
 RESULT place_list(struct place place, size_t count, struct place_list *list, struct err *err);
+// Cuts a list<u8> that place_list has put at `place`. Runs the guest.
+RESULT place_list_shorten(struct place place, size_t count, struct place_list *list, struct err *err);
 struct place place_element(struct place_list list, uint32_t index);
 // The guest memory behind a list<u8>, to fill directly.
 uint8_t *place_list_bytes(struct place_list list);

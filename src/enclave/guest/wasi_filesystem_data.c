@@ -41,13 +41,16 @@ result filesystem_read(struct file_method *method, struct err *err) {
     size_t len = min_u64(value_unsigned(host_argument(method->call, 1)), READ_MAX_BYTES);
     uint64_t offset = value_unsigned(host_argument(method->call, 2));
     const struct guest_call *guest = method->call->context;
-    struct place_list bytes;
-    // A list cannot be shortened, so if another call cuts the file while the guest makes room, it has to make less.
+    struct place list = place_field(method->ok, 0);
+    struct place_list bytes = {0};
+    // Another call may cut the file while the guest makes room. Then that room shrinks, since the adapter for WASI
+    // preview 1 aborts if it is asked for a second block.
     do {
         len = content_available(&inode, offset, len);
         place_bool(place_field(method->ok, 1), offset + len >= inode.size);
         files_end(&method->files);
-        TRY(file_method_in_guest(method, place_list(place_field(method->ok, 0), len, &bytes, err)));
+        TRY(file_method_in_guest(method, bytes.count ? place_list_shorten(list, len, &bytes, err)
+                                                     : place_list(list, len, &bytes, err)));
         TRY(files_begin(&method->files, guest->files, err));
         TRY(file_method_inode(method, &inode, err));
     } while (content_available(&inode, offset, len) < len);
