@@ -1,8 +1,14 @@
 include(CheckPIESupported)
 check_pie_supported()
 
-# The fortified functions would bypass the sanitizer's.
-add_compile_definitions(_GNU_SOURCE $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${CLOISTER_SANITIZE}>>>:_FORTIFY_SOURCE=2>)
+add_compile_definitions(_GNU_SOURCE)
+# These make bugs harmless, so they would hide them from the sanitizers.
+if(NOT CLOISTER_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+  add_compile_options(-ftrivial-auto-var-init=zero -fno-strict-overflow -fno-delete-null-pointer-checks
+    # The linker claims CET only if every object does. switch.S must not: it has no shadow stack for each task.
+    $<$<COMPILE_LANGUAGE:C>:-fcf-protection=full>
+    "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=3>")
+endif()
 add_compile_options(
   -fstack-protector-strong -fstack-clash-protection -fvisibility=hidden -fno-strict-aliasing
   -fno-omit-frame-pointer -ffunction-sections -fdata-sections

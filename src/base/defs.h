@@ -56,3 +56,6 @@ static inline uint64_t round_up(uint64_t value, uint64_t unit) {
 
 // free() for DEFER, on a pointer variable of any type.
 void freep(void *pointer);
+
+// Locals start as zeros, unless they have this. It is for large buffers on hot paths.
+#define UNINITIALIZED __attribute__((uninitialized))

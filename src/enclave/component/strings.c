@@ -60,7 +60,7 @@ static bool take_utf16(struct slice *in, uint32_t *scalar) {
 static result decode(struct slice in, bool (*take)(struct slice *, uint32_t *), struct buf *out, struct err *err) {
     buf_clear(out);
     while (in.len) {
-        uint8_t piece[KIB];
+        UNINITIALIZED uint8_t piece[KIB];
         size_t len = 0;
         while (in.len && len + UTF8_MAX_BYTES <= sizeof piece) {
             uint32_t scalar = 0;

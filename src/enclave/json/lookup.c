@@ -100,7 +100,7 @@ result lookup_append_prefixed(struct buf *out, struct json_string string, const 
     TRY(sliced_reserve(out, sizeof(uint32_t) + string.len, what, err));
     buf_put_u32(out, (uint32_t)string.len);
     while (string.len) {
-        uint8_t room[PIECE_BYTES];
+        UNINITIALIZED uint8_t room[PIECE_BYTES];
         struct slice piece = json_string_take(&string, room, sizeof room);
         buf_put(out, piece);
         TRY(task_step(BYTE_COST_NS * piece.len, err));

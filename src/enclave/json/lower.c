@@ -90,7 +90,7 @@ static RESULT lower_string(const struct lowering *at, struct err *err) {
     struct string_writer writer;
     TRY(place_string_begin(at->place, string.len, &writer, err));
     while (string.len) {
-        uint8_t room[PIECE_BYTES];
+        UNINITIALIZED uint8_t room[PIECE_BYTES];
         struct slice piece = json_string_take(&string, room, sizeof room);
         TRY(string_writer_put(&writer, piece, err));
         TRY(task_step(ESCAPED_BYTE_COST_NS * piece.len, err));

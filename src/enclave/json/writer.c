@@ -65,7 +65,7 @@ static struct slice number_bytes(struct slice bytes, uint8_t *text) {
 result json_writer_bytes(const struct json_writer *writer, struct slice bytes, struct err *err) {
     json_open(writer->out, '[');
     while (bytes.len) {
-        uint8_t room[PIECE_BYTES];
+        UNINITIALIZED uint8_t room[PIECE_BYTES];
         struct slice text = number_bytes(slice_take_up_to(&bytes, sizeof room / NUMBERED_BYTE_MAX), room);
         if (!bytes.len) {
             slice_skip_suffix(&text, ",");
