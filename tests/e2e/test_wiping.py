@@ -38,9 +38,9 @@ def wait_until_wiped(server, text):
 
 def test_arguments_and_results_are_wiped_while_the_connection_and_a_spare_instance_stay(server, marker):
     connection = server.connect()
+    name = f"{marker}\n" * 60  # escapes are undone in a buffer on the stack
     for _ in range(3):
-        reply = connection.exchange(call_request("hello", "hello", name=marker * 3))
-        assert reply.value == f"Hello, {marker * 3}!"
+        assert connection.exchange(call_request("hello", "hello", name=name)).value == f"Hello, {name}!"
     wait_until_wiped(server, marker)
     assert connection.exchange(call_request("hello", "hello", name="you")).value == "Hello, you!"
 

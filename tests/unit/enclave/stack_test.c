@@ -61,3 +61,25 @@ TEST(stack_pool_is_bounded_and_gives_back_wiped_pages_without_guards) {
         assert_true(is_filled_with(page + 1, ARENA_PAGE_BYTES - sizeof *page, 0));
     }
 }
+
+static void wipe_all(void) {
+    while (stack_has_stale()) {
+        stack_wipe_one();
+    }
+}
+
+TEST(stack_is_wiped_only_below_its_live_frames_and_only_while_it_is_stale) {
+    DEFER(stack_free) struct stack stack = new_stack(STACK_BYTES);
+    uint8_t *dead = memset(stack.base + KIB, 0xAA, STACK_BYTES - KIB);
+    uint8_t *live = dead + 40 * KIB;
+    stack_mark_stale(stack, live);
+    stack_mark_live(stack);
+    wipe_all();
+    assert_true(is_filled_with(dead, STACK_BYTES - KIB, 0xAA));
+    stack_mark_stale(stack, live);
+    wipe_all();
+    assert_true(is_filled_with(dead, 40 * KIB, 0) && is_filled_with(live, STACK_BYTES - 41 * KIB, 0xAA));
+    stack_free(&stack);
+    wipe_all();
+    assert_true(is_filled_with(dead, STACK_BYTES - KIB, 0));
+}
