@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,8 +24,10 @@ from harness.units import KIB, MIB
 from harness.upstream import Upstream, hang, trickle
 
 TICK_S = 0.25
+WAVE_S = 5
 SPIN_MS = 100
 ERRORS_SHOWN = 20
+SQUEEZED = 0.75  # of the budget
 
 
 @dataclass
@@ -81,12 +83,18 @@ def _send_garbage(stage: Stage) -> None:
     stage.loop(send_some)
 
 
+def _hoard_in_waves(app: str, size: int) -> Iterator[bytes]:
+    """A hog that never let go would take whatever a leak left, and so hide it."""
+    while True:
+        yield call_request(app, "hold", bytes=size if time.monotonic() // WAVE_S % 2 else 1, millis=200)
+
+
 def _start_bad_tenants(stage: Stage) -> list[Stage]:
     hog, idler = stage, replace(stage, tenant=stage.server.add_tenant("idler"), outcomes=Counter())
     hog.server.deploy("spinner", "neighbour", hog.tenant, fuel=10**13, timeout_ms=SPIN_MS)
     hog.repeat(call_request("spinner", "spin", rounds=2**62))
-    for app in hog.deploy("neighbour", copies=4):
-        hog.repeat(call_request(app, "hold", bytes=hog.budget_bytes // 3, millis=200))
+    for app in hog.deploy("neighbour", copies=12):  # each within its own limit, together far beyond the budget
+        hog.send_each(_hoard_in_waves(app, hog.budget_bytes // 8))
     abuses = [
         call_request("spinner", "trap"),
         call_request("spinner", "recurse", depth=10**8),
@@ -160,14 +168,18 @@ def soak(stage: Stage, seconds: float, cores: float) -> bool:
     print(f"Good tenants: {len(tally.errors)} errors in {tally.rounds.total():,} rounds: {dict(tally.rounds)}")
     for each in bad:
         print(f"Bad tenant {each.tenant.name}: {dict(each.outcomes)}")
-    print(f"Calls: {server.metrics()['calls']}")
+    metrics = server.metrics()
+    print(f"Calls: {metrics['calls']}\nThe ledger's peak: {metrics['memory']['peak_bytes'] // KIB:,} KiB")
     if tally.errors:
         return False
     print("\n| Floor of | Quarter 1 | 2 | 3 | 4 | Peak | May rise from 2 to 4 | |\n|---|---|---|---|---|---|---|---|")
     print("\n".join(gauge.row() for gauge in gauges))
     is_within_budget = server.platform != "sim" or max(gauges[0].samples) <= stage.budget_bytes
     has_all_run = all(tally.rounds.values()) and all(each.outcomes for each in bad)
-    return is_within_budget and has_all_run and all(gauge.is_flat for gauge in gauges)
+    was_squeezed = metrics["memory"]["peak_bytes"] >= SQUEEZED * stage.budget_bytes
+    if not was_squeezed:
+        print("The hog never made memory short.")
+    return is_within_budget and has_all_run and was_squeezed and all(gauge.is_flat for gauge in gauges)
 
 
 def main() -> int:
@@ -179,8 +191,8 @@ def main() -> int:
     )
     parser.add_argument("--platform", default="sim", help="default: sim")
     arguments = parser.parse_args()
-    if arguments.minutes < 0.25:
-        parser.error("--minutes must be at least 0.25")
+    if arguments.minutes < 1:
+        parser.error("--minutes must be at least 1")
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cloister-soak-")))
         authority, dns = Authority(folder / "authority"), stack.enter_context(Dns())
