@@ -4,7 +4,7 @@
 #include <string.h>
 
 void exports_wasi_http_incoming_handler_handle(wasi_http_types_own_incoming_request_t request,
-                                               wasi_http_types_own_response_outparam_t outparam) {
+                                               wasi_http_types_own_response_outparam_t response_out) {
     static const char greeting[] = "Hello from the enclave!\n";
     wasi_http_types_incoming_request_drop_own(request);
 
@@ -20,7 +20,7 @@ void exports_wasi_http_incoming_handler_handle(wasi_http_types_own_incoming_requ
     wasi_http_types_own_outgoing_body_t body;
     wasi_http_types_method_outgoing_response_body(wasi_http_types_borrow_outgoing_response(response), &body);
     wasi_http_types_static_response_outparam_set(
-        outparam, &(wasi_http_types_result_own_outgoing_response_error_code_t){.val.ok = response});
+        response_out, &(wasi_http_types_result_own_outgoing_response_error_code_t){.val.ok = response});
 
     wasi_io_streams_own_output_stream_t stream;
     wasi_io_streams_stream_error_t closed;

@@ -2,6 +2,7 @@
 
 #include "enclave/auth/staff.h"
 #include "enclave/docs/tokens.h"
+#include "enclave/tenants/crowd.h"
 
 bool access_needs_open_tenant(enum access access) {
     return access == ACCESS_TENANT || access == ACCESS_READER || access == ACCESS_WRITER;
@@ -78,6 +79,7 @@ result api_authorise(struct api_request *request, enum access access, struct err
 
 result api_enter_tenant(struct api_request *request, struct api_stay *stay, struct err *err) {
     struct tenant *tenant = request->tenant;
+    crowd_note(tenant);
     // One request always gets in, so that a tenant whose memory is all in use can still remove an app.
     TRY(charge_begin(&stay->charge, &tenant->account, tenant->running_requests ? request_cost_bytes() : 0, err));
     tenant->running_requests++;

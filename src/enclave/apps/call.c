@@ -8,6 +8,7 @@
 #include "enclave/guest/call.h"
 #include "enclave/guest/console.h"
 #include "enclave/task/wipe.h"
+#include "enclave/tenants/crowd.h"
 
 #include <inttypes.h>
 
@@ -61,6 +62,7 @@ static bool try_to_admit(void *context) {
     if (!release) {
         return true;
     }
+    crowd_note(app->tenant);
     app->guests.limit = release_limit(release, LIMIT_APP_MEMORY);
     release->connections_max = release_limit(release, LIMIT_CONNECTIONS);
     release->egress_deadline_ms = release_limit(release, LIMIT_EGRESS_DEADLINE_MS);

@@ -36,7 +36,10 @@ static size_t headroom(const struct account *account, const struct account **tig
     size_t own = less(account->limit, account->used + account->shared);
     size_t inherited = SIZE_MAX;
     if (account->parent) {
-        size_t granted = share_of(account->parent, headroom(account->parent, tightest), held(account));
+        const struct account *parent = account->parent;
+        size_t room = headroom(parent, tightest);
+        size_t beside_others = max_u64(less(parent->fair_bytes, held(account)), less(room, parent->kept_bytes));
+        size_t granted = min_u64(share_of(parent, room, held(account)), beside_others);
         size_t unused = held(account) - account->used;
         inherited = granted > SIZE_MAX - unused ? SIZE_MAX : granted + unused;
     }

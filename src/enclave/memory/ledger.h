@@ -23,6 +23,9 @@ struct account {
     // If set, a child may hold at most ACCOUNT_SHARE_RATIO times what it leaves free. So nobody takes the last of
     // it, however many children there are, and those who hold least can always get most.
     bool is_rationed;
+    // A child may go beyond `fair_bytes` only while `kept_bytes` stay free for the others.
+    size_t fair_bytes;
+    size_t kept_bytes;
 };
 
 void account_init(struct account *account, struct account *parent, const char *name, size_t limit);

@@ -10,7 +10,7 @@
 #define IO(name) wasi_io_streams_##name
 #define PIECE 65536
 
-static T(borrow_incoming_request_t) request;
+static T(borrow_incoming_request_t) incoming;
 static T(borrow_fields_t) request_headers;
 static T(own_response_outparam_t) outparam;
 static char report[8192];
@@ -127,7 +127,7 @@ static IO(borrow_input_stream_t) source_of(T(own_incoming_body_t) body) {
 
 static IO(borrow_input_stream_t) request_body(void) {
     T(own_incoming_body_t) body;
-    T(method_incoming_request_consume)(request, &body);
+    T(method_incoming_request_consume)(incoming, &body);
     return source_of(body);
 }
 
@@ -159,7 +159,7 @@ static T(own_outgoing_request_t) new_request(const char *path, T(own_fields_t) h
     T(own_outgoing_request_t) own = T(constructor_outgoing_request)(headers);
     T(borrow_outgoing_request_t) outgoing = T(borrow_outgoing_request)(own);
     T(method_t) method;
-    T(method_incoming_request_method)(request, &method);
+    T(method_incoming_request_method)(incoming, &method);
     T(method_outgoing_request_set_method)(outgoing, &method);
     T(method_outgoing_request_set_scheme)(
         outgoing,
@@ -274,8 +274,8 @@ static void say_entries(T(borrow_fields_t) fields) {
 static void inspect(const gateway_string_t *path) {
     T(method_t) method;
     gateway_string_t authority = {0};
-    T(method_incoming_request_method)(request, &method);
-    T(method_incoming_request_authority)(request, &authority);
+    T(method_incoming_request_method)(incoming, &method);
+    T(method_incoming_request_authority)(incoming, &authority);
     gateway_string_t other = method.tag == WASI_HTTP_TYPES_METHOD_OTHER ? method.val.other : *text("");
     say("%d%.*s %.*s %.*s\n", method.tag, (int)other.len, other.ptr, (int)authority.len, authority.ptr, (int)path->len,
         path->ptr);
@@ -338,12 +338,13 @@ static void fill(void) {
     }
 }
 
-void exports_wasi_http_incoming_handler_handle(T(own_incoming_request_t) own, T(own_response_outparam_t) out) {
-    request = T(borrow_incoming_request)(own);
-    request_headers = T(borrow_fields)(T(method_incoming_request_headers)(request));
-    outparam = out;
+void exports_wasi_http_incoming_handler_handle(T(own_incoming_request_t) request,
+                                               T(own_response_outparam_t) response_out) {
+    incoming = T(borrow_incoming_request)(request);
+    request_headers = T(borrow_fields)(T(method_incoming_request_headers)(incoming));
+    outparam = response_out;
     gateway_string_t target;
-    T(method_incoming_request_path_with_query)(request, &target);
+    T(method_incoming_request_path_with_query)(incoming, &target);
     const char *path = strndup((char *)target.ptr, target.len);
     if (strcmp(path, "/echo") == 0) {
         copy(request_body(), respond(200, headers_with_length(argument("content-length"))));

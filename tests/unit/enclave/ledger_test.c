@@ -42,6 +42,17 @@ TEST(ledger_refuses_more_once_an_account_was_forced_past_its_limit) {
     assert_int_equal(account_headroom(&other), 0);
 }
 
+TEST(ledger_keeps_room_from_a_child_beyond_its_fair_part_but_not_from_the_others) {
+    start(9000, true);
+    pool.fair_bytes = 2000;
+    pool.kept_bytes = 3000;
+    assert_int_equal(account_ceiling(&app), 8000);
+    EXPECT_ERR(account_charge(&app, 6001, unit_err), ERR_MEMORY, "the pool");
+    EXPECT_OK(account_charge(&app, 6000, unit_err));
+    assert_int_equal(account_headroom(&app), 0);
+    assert_int_equal(account_headroom(&other), 2000);
+}
+
 TEST(ledger_lets_a_child_hold_only_its_ratio_of_what_it_leaves_free) {
     start(9000, true);
     assert_int_equal(account_ceiling(&app), 8000);
