@@ -57,14 +57,16 @@ def test_a_call_uses_the_same_fuel_on_a_new_and_on_a_spare_instance(server):
 # Each module's `next` gives 1 only the first time that it runs in an instance.
 BEYOND_PUTTING_BACK = {
     "table": """(table 1 funcref) (elem declare func 0)
-        (func (export "next") (result i32) (ref.is_null (table.get (i32.const 0))) (table.set (i32.const 0) (ref.func 0)))""",
+        (func (export "next") (result i32)
+          (ref.is_null (table.get (i32.const 0))) (table.set (i32.const 0) (ref.func 0)))""",
     "table size": """(table 1 funcref)
         (func (export "next") (result i32) (table.grow (ref.null func) (i32.const 1)))""",
     "segment": """(memory 1) (data $d "\\01")
         (func (export "next") (result i32) (memory.init $d (i32.const 0) (i32.const 0) (i32.const 1)) (data.drop $d)
           (i32.load8_u (i32.const 0)))""",
     "second memory": """(memory 1) (memory $b 1)
-        (func (export "next") (result i32) (i32.eqz (i32.load $b (i32.const 0))) (i32.store $b (i32.const 0) (i32.const 1)))""",
+        (func (export "next") (result i32)
+          (i32.eqz (i32.load $b (i32.const 0))) (i32.store $b (i32.const 0) (i32.const 1)))""",
 }
 
 

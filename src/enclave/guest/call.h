@@ -18,12 +18,12 @@ struct release;
 
 struct guest_call {
     const struct app *app;
-    const struct release *release;                  // that the call runs on
-    struct guest_output *output;                    // the app's
-    struct buf unfinished_lines[2];                 // see console.h
-    struct guest_usage *usage;                      // the app's
-    struct egress *egress;                          // the app's outbound policy and connections
-    const struct app_data *data;                    // the app's part of the store
+    const struct release *release;   // that the call runs on
+    struct guest_output *output;     // the app's
+    struct buf unfinished_lines[2];  // see console.h
+    struct guest_usage *usage;       // the app's
+    struct egress *egress;           // the app's outbound policy and connections
+    const struct app_data *data;     // the app's part of the store
     struct files_user *files;
     const struct caller *caller;                    // unknown if the function is public
     struct binding *binding;                        // of its connection; may be NULL
