@@ -107,6 +107,18 @@ def test_a_listing_skips_nothing_while_its_keys_are_deleted(bucket):
     assert (bucket.call("drain"), bucket.contents()) == (1000, {})
 
 
+def test_a_cursor_in_a_later_call_counts_the_keys_that_its_bucket_has_then(server, bucket, name):
+    other = Bucket(server, name=f"{name}-other")
+    bucket.fill({f"{i:04}": SMALL for i in range(600)})
+    other.fill({f"x{i:04}": SMALL for i in range(600)})
+    cursor = bucket.call("list-keys", cursor=None)["cursor"]
+    assert other.call("list-keys", cursor=cursor)["keys"][0] == "x0256"
+    assert [bucket.call("list-keys", cursor=cursor)["keys"][0] for _ in range(2)] == ["0256", "0256"]
+    bucket.call("list-keys", cursor=None)
+    bucket.set("0", SMALL)
+    assert bucket.call("list-keys", cursor=cursor)["keys"][0] == "0255"
+
+
 def test_concurrent_increments_lose_nothing(server, name):
     calls = [Bucket(server, name=name).start("increment", key="count", delta=3) for _ in range(50)]
     assert sorted(call.finish() for call in calls) == list(range(3, 153, 3))

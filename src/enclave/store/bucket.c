@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "enclave/memory/heap.h"
+#include "enclave/store/bookmark.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
 
@@ -89,9 +90,13 @@ void bucket_keys_free(struct bucket_keys *keys) {
 
 static result seek_position(const struct bucket *bucket, uint64_t position, struct store_cursor *cursor,
                             struct err *err) {
-    bool goes_on = position && position == bucket->next_position;
-    TRY(store_seek(cursor, bucket->prefix, goes_on ? bucket->after_listed : SLICE(""), err));
-    for (uint64_t i = 0; !goes_on && i < position && cursor->has_entry; i++) {
+    struct store_key room;
+    struct slice from = store_key_join(&room, bookmark_take(bucket->prefix, position), SLICE(""));
+    if (position && position == bucket->next_position) {
+        from = bucket->after_listed;
+    }
+    TRY(store_seek(cursor, bucket->prefix, from, err));
+    for (uint64_t i = 0; from.len == 0 && i < position && cursor->has_entry; i++) {
         TRY(store_next(cursor, bucket->prefix, err));
     }
     return OK;
@@ -99,6 +104,8 @@ static result seek_position(const struct bucket *bucket, uint64_t position, stru
 
 result bucket_list(struct bucket *bucket, uint64_t position, struct bucket_keys *out, struct err *err) {
     DEFER(store_cursor_end) struct store_cursor cursor = {.store = bucket->data->store};
+    // A bucket that goes on from its own last key may have changed since, and then `position` is no count of keys.
+    bool is_counted = position == 0 || position != bucket->next_position;
     TRY(seek_position(bucket, position, &cursor, err));
     out->keys = buf_with_limit(2 * LISTED_MAX_BYTES);
     while (cursor.has_entry && out->count < BUCKET_LISTED_KEYS_MAX && out->keys.len < LISTED_MAX_BYTES) {
@@ -112,6 +119,9 @@ result bucket_list(struct bucket *bucket, uint64_t position, struct bucket_keys 
         TRY(store_next(&cursor, bucket->prefix, err));
     }
     out->has_more = cursor.has_entry;
+    if (out->has_more && is_counted) {
+        bookmark_put(bucket->prefix, bucket->next_position, bucket->after_listed);
+    }
     return buf_finish(&out->keys, "the list of keys", err);
 }
 
@@ -163,6 +173,7 @@ result bucket_delete(struct bucket_changes *changes, struct slice key, struct er
 result bucket_commit(struct bucket_changes *changes, struct err *err) {
     changes->batch.reservation = &changes->reservation;
     TRY(changes->batch.count ? app_data_commit(changes->bucket->data, &changes->batch, err) : OK);
+    bookmarks_drop(changes->bucket->prefix);
     buf_clear(&changes->new_blobs);
     return OK;
 }
@@ -191,6 +202,7 @@ result bucket_increment(const struct bucket *bucket, struct slice key, uint64_t 
     TRY(qualify(bucket, &key, &room, err));
     struct increment increment = {.batch = {.depends_on = key, .decide = add_to}, .delta = delta};
     result committed = app_data_commit(bucket->data, &increment.batch, err);
+    bookmarks_drop(bucket->prefix);
     store_batch_free(&increment.batch);
     *sum = increment.sum;
     return committed;
