@@ -69,7 +69,7 @@ result aliases_translate(const char *const **words, struct aliases *room, struct
         }
         REQUIRE(alias->ours || alias->is_harmless, err, ERR_UNSUPPORTED, "Enclave OS's %s has no meaning here: %s",
                 alias->name, alias->why_not);
-        if (!value && !alias->is_flag) {
+        if (!value && (alias->ours || !alias->is_flag)) {
             REQUIRE(in[1], err, ERR_MALFORMED, "%s needs a value", alias->name);
             value = *++in;
         }
