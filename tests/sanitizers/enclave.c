@@ -8,8 +8,10 @@
 
 #include "heap.h"
 
+#include <poll.h>
 #include <sanitizer/lsan_interface.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define REPORTED_STATUS 99  // as in options.c
 
@@ -23,8 +25,11 @@ void __gcov_dump(void);
 // The sanitizers map memory, open files and trace the process. A filter that allowed all that would forbid nothing.
 result __wrap_lockdown_apply(struct err *err) {
     (void)err;
-    (void)fputs("cloister: this enclave is a sanitized build for tests, without seccomp: give it no real data\n",
-                stderr);
+    // Like the product, it must start although nobody reads the log.
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 0) {
+        (void)fputs("cloister: this enclave is a sanitized build for tests, without seccomp: give it no real data\n",
+                    stderr);
+    }
     return OK;
 }
 
