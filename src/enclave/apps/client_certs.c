@@ -1,5 +1,7 @@
 #include "enclave/apps/client_certs.h"
 
+#include "enclave/apps/stored.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,15 +102,7 @@ static result load(struct app *app, const struct store_entry *entry, struct err 
 }
 
 result client_certs_load(struct app *app, struct err *err) {
-    struct store_key room;
-    struct slice prefix = app_data_key(&app->data, APP_DATA_CLIENT_CERT, SLICE(""), &room);
-    DEFER(store_cursor_end) struct store_cursor cursor = {.store = app->data.store};
-    TRY(store_seek(&cursor, prefix, SLICE(""), err));
-    while (cursor.has_entry) {
-        TRY_CTX(load(app, &cursor.entry, err), err, "a client certificate of the app '%s'", app->name.text);
-        TRY(store_next(&cursor, prefix, err));
-    }
-    return OK;
+    return stored_load_each(app, APP_DATA_CLIENT_CERT, load, "a client certificate", err);
 }
 
 void client_certs_free(struct app *app) {

@@ -1,5 +1,6 @@
 #include "enclave/apps/hostnames.h"
 
+#include "enclave/apps/stored.h"
 #include "enclave/attest/binding.h"
 #include "enclave/attest/names.h"
 #include "enclave/tenants/registry.h"
@@ -211,15 +212,7 @@ static result load(struct app *app, const struct store_entry *entry, struct err 
 }
 
 result hostnames_load(struct app *app, struct err *err) {
-    struct store_key room;
-    struct slice prefix = app_data_key(&app->data, APP_DATA_HOSTNAME, SLICE(""), &room);
-    DEFER(store_cursor_end) struct store_cursor cursor = {.store = app->data.store};
-    TRY(store_seek(&cursor, prefix, SLICE(""), err));
-    while (cursor.has_entry) {
-        TRY_CTX(load(app, &cursor.entry, err), err, "a host name of the app '%s'", app->name.text);
-        TRY(store_next(&cursor, prefix, err));
-    }
-    return OK;
+    return stored_load_each(app, APP_DATA_HOSTNAME, load, "a host name", err);
 }
 
 void hostnames_unlist(struct app *app) {
