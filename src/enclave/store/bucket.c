@@ -88,11 +88,11 @@ void bucket_keys_free(struct bucket_keys *keys) {
     buf_free(&keys->keys);
 }
 
-static result seek_position(const struct bucket *bucket, uint64_t position, struct store_cursor *cursor,
+static result seek_position(const struct bucket *bucket, uint64_t position, bool goes_on, struct store_cursor *cursor,
                             struct err *err) {
     struct store_key room;
     struct slice from = store_key_join(&room, bookmark_take(bucket->prefix, position), SLICE(""));
-    if (position && position == bucket->next_position) {
+    if (goes_on) {
         from = bucket->after_listed;
     }
     TRY(store_seek(cursor, bucket->prefix, from, err));
@@ -105,8 +105,8 @@ static result seek_position(const struct bucket *bucket, uint64_t position, stru
 result bucket_list(struct bucket *bucket, uint64_t position, struct bucket_keys *out, struct err *err) {
     DEFER(store_cursor_end) struct store_cursor cursor = {.store = bucket->data->store};
     // A bucket that goes on from its own last key may have changed since, and then `position` is no count of keys.
-    bool is_counted = position == 0 || position != bucket->next_position;
-    TRY(seek_position(bucket, position, &cursor, err));
+    bool goes_on = position && position == bucket->next_position;
+    TRY(seek_position(bucket, position, goes_on, &cursor, err));
     out->keys = buf_with_limit(2 * LISTED_MAX_BYTES);
     while (cursor.has_entry && out->count < BUCKET_LISTED_KEYS_MAX && out->keys.len < LISTED_MAX_BYTES) {
         struct slice key = cursor.entry.key;
@@ -119,7 +119,7 @@ result bucket_list(struct bucket *bucket, uint64_t position, struct bucket_keys 
         TRY(store_next(&cursor, bucket->prefix, err));
     }
     out->has_more = cursor.has_entry;
-    if (out->has_more && is_counted) {
+    if (out->has_more && !goes_on) {
         bookmark_put(bucket->prefix, bucket->next_position, bucket->after_listed);
     }
     return buf_finish(&out->keys, "the list of keys", err);
