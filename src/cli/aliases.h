@@ -1,7 +1,7 @@
 // The flags of Enclave OS's host, as other spellings of `serve`'s. docs/enclave-os-clients.md lists them.
 #pragma once
 
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
 struct aliases {
     const char *words[2 * ARGS_MAX_OPTIONS + 2];

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/describe.h"
-#include "cli/session.h"
-#include "cli/table.h"
+#include "cli/kit/session.h"
+#include "cli/kit/table.h"
 
 #define FUNCTIONS_SHOWN 4
 

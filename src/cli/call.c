@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/output.h"
-#include "cli/session.h"
+#include "cli/kit/output.h"
+#include "cli/kit/session.h"
 #include "local/file.h"
 #include "local/text.h"
 

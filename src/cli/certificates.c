@@ -1,7 +1,7 @@
 // `host` and `client-cert`, which differ only in their route and their words.
 #include "cli/commands.h"
-#include "cli/session.h"
-#include "cli/table.h"
+#include "cli/kit/session.h"
+#include "cli/kit/table.h"
 #include "local/certs.h"
 
 struct kind {

@@ -1,7 +1,7 @@
 // Every command with its options, and the functions that run them.
 #pragma once
 
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
 // Ends with a row of zeros.
 extern const struct command cli_commands[];

@@ -4,7 +4,7 @@
 #include "cli/describe.h"
 #include "cli/describe_access.h"
 #include "cli/sample_call.h"
-#include "cli/session.h"
+#include "cli/kit/session.h"
 #include "local/file.h"
 #include "local/text.h"
 #include "wire/url.h"

@@ -1,7 +1,7 @@
 // Shows how a deploy is getting on, in one line on standard error.
 #pragma once
 
-#include "cli/docs/progress.h"
+#include "cli/kit/progress.h"
 #include "client/client.h"
 
 // DEFER(deploy_progress_end) struct deploy_progress progress = {0}.

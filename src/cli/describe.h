@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "cli/units.h"
+#include "cli/kit/units.h"
 #include "client/document.h"
 
 struct quantity_text describe_quantity(enum quantity quantity, struct json_object *object, const char *key);

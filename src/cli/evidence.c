@@ -3,8 +3,8 @@
 #include "attest/fields.h"
 #include "attest/ratls.h"
 #include "cli/describe.h"
-#include "cli/output.h"
-#include "cli/prompt.h"
+#include "cli/kit/output.h"
+#include "cli/kit/prompt.h"
 #include "local/text.h"
 #include "wire/json_write.h"
 

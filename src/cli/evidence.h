@@ -1,7 +1,7 @@
 // What a server has attested, for a person or for a program.
 #pragma once
 
-#include "cli/destination.h"
+#include "cli/kit/destination.h"
 
 // A heading, and a labelled line for each thing that was attested.
 void evidence_describe(struct buf *out, const char *url, const struct attestation *seen);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
 // Lists the commands of one group, or all if `group` is NULL.
 void help_put_overview(struct buf *out, const struct command *commands, const char *group);

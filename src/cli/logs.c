@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/session.h"
+#include "cli/kit/session.h"
 #include "client/transport.h"
 #include "local/text.h"
 

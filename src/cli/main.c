@@ -1,7 +1,7 @@
 #include "cli/aliases.h"
 #include "cli/commands.h"
 #include "cli/help.h"
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "host/log.h"
 #include "wire/json_write.h"
 

@@ -1,7 +1,7 @@
 // `cloister new`: writes a project from the files that cmake/projects.cmake builds into this program.
 #include "cli/app_name.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "local/file.h"
 #include "wire/json_write.h"
 

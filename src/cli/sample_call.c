@@ -1,6 +1,6 @@
 #include "cli/sample_call.h"
 
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "wire/json_write.h"
 
 #include <string.h>

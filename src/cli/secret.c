@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/prompt.h"
-#include "cli/session.h"
+#include "cli/kit/prompt.h"
+#include "cli/kit/session.h"
 #include "local/text.h"
 
 // Well above the server's own limit, so that its message is the one that users see.

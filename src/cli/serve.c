@@ -1,7 +1,7 @@
 #include "host/serve.h"
 #include "abi/sgx.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "host/log.h"
 #include "host/sgx_needs.h"
 

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "host/gramine.h"
 #include "host/platform.h"
 #include "wire/json_write.h"

@@ -1,9 +1,9 @@
 #include "cli/commands.h"
 #include "cli/describe.h"
-#include "cli/output.h"
-#include "cli/prompt.h"
-#include "cli/session.h"
-#include "cli/table.h"
+#include "cli/kit/output.h"
+#include "cli/kit/prompt.h"
+#include "cli/kit/session.h"
+#include "cli/kit/table.h"
 #include "client/credentials.h"
 #include "wire/json_write.h"
 

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/output.h"
-#include "cli/session.h"
-#include "cli/table.h"
+#include "cli/kit/output.h"
+#include "cli/kit/session.h"
+#include "cli/kit/table.h"
 #include "wire/json_write.h"
 
 #define BODY_MAX_BYTES MIB

@@ -1,8 +1,8 @@
 #include "cli/app_name.h"
 #include "cli/commands.h"
 #include "cli/evidence.h"
-#include "cli/output.h"
-#include "cli/prompt.h"
+#include "cli/kit/output.h"
+#include "cli/kit/prompt.h"
 #include "wire/json_write.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "enclave/edge/request.h"
 #include "enclave/http/server.h"
 #include "enclave/memory/stack.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/task/share.h"
 #include "enclave/task/sliced.h"

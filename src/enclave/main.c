@@ -1,12 +1,14 @@
 // The trusted image. The host starts it as the server, or as a compiler for one job.
 
-#include "enclave/api/api.h"
+#include "enclave/routes.h"
 #include "enclave/apps/attested.h"
 #include "enclave/apps/release.h"
 #include "enclave/apps/state.h"
-#include "enclave/attest/peer.h"
+#include "enclave/egress/peer.h"
 #include "enclave/attest/servers.h"
 #include "enclave/auth/staff.h"
+#include "enclave/calls/world.h"
+#include "enclave/trust/sealing_key.h"
 #include "enclave/compile/artifact.h"
 #include "enclave/compile/job.h"
 #include "enclave/compile/worker.h"
@@ -18,13 +20,13 @@
 #include "enclave/loop.h"
 #include "enclave/memory/stack.h"
 #include "enclave/platform/platform.h"
-#include "enclave/search/program.h"
+#include "enclave/docs/programs.h"
 #include "enclave/settings.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/scheduler.h"
 #include "enclave/tenants/keyring.h"
-#include "enclave/trust/clock.h"
-#include "enclave/trust/identity.h"
+#include "enclave/clock/clock.h"
+#include "enclave/attest/identity.h"
 #include "enclave/trust/posture.h"
 
 #include <stdio.h>
@@ -32,7 +34,7 @@
 
 static result start_libraries(const struct settings *settings, struct key *sealing_key, struct err *err) {
     TRY(crypto_init(err));
-    TRY(platform_sealing_key(settings_bytes(settings, ABI_SETTING_SIMULATED_KEY), sealing_key, err));
+    TRY(sealing_key_derive(settings_bytes(settings, ABI_SETTING_SIMULATED_KEY), sealing_key, err));
     TRY(engine_init((struct engine_options){.has_signal_traps = platform_has_page_faults()}, err));
     DEFER(buf_free) struct buf fingerprint = buf_with_limit(KIB);
     buf_printf(&fingerprint, "artifact %d, %s%c", ARTIFACT_FORMAT, engine_fingerprint(), '\0');
@@ -95,11 +97,12 @@ static result start_identity(const struct settings *settings, struct err *err) {
 }
 
 static result start_server(const struct settings *settings, const struct key *sealing_key, struct err *err) {
-    struct server_options options = {.choose = attested_choose, .handle = api_handle, .refuse = api_refuse};
+    struct server_options options = {.choose = attested_choose, .handle = routes_handle, .refuse = routes_refuse};
     uint64_t egress_deadline_ns = 0;
     TRY(settings_duration_ns(settings, ABI_SETTING_CLIENT_TIMEOUT_MS, "the client timeout", &options.patience_ns, err));
     TRY(settings_duration_ns(settings, ABI_SETTING_EGRESS_DEADLINE_MS, "the egress deadline", &egress_deadline_ns,
                              err));
+    code_init(&guest_world);
     scheduler_init(platform_monotonic_ns);
     TRY(egress_init(settings_bytes(settings, ABI_SETTING_EGRESS_ROOTS), egress_deadline_ns, err));
     limits_init(arena_budget_bytes(), egress_deadline_ns);

@@ -27,7 +27,7 @@ def table(file, pattern):
     return entries
 
 
-ROUTES = [" ".join(route) for route in table("api/api.c", r'\{"([A-Z*]+)", "(/[^"]*)"') if route[1] != "/data"]
+ROUTES = [" ".join(route) for route in table("routes.c", r'\{"([A-Z*]+)", "(/[^"]*)"') if route[1] != "/data"]
 ROUTES += [f"POST /data {command}" for command in table("mini/data.c", r'\{"(\w+)", ACCESS_')]
 
 STAFF = {"operator", "manager"}

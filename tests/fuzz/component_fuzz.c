@@ -5,10 +5,10 @@
 #include "enclave/component/component.h"
 #include "enclave/component/flatten.h"
 #include "enclave/engine/engine.h"
-#include "enclave/guest/world.h"
+#include "enclave/calls/world.h"
 #include "enclave/json/exports.h"
 #include "enclave/json/schema.h"
-#include "enclave/json/tools.h"
+#include "enclave/mini/tools.h"
 #include "enclave/memory/ledger.h"
 #include "fuzz.h"
 

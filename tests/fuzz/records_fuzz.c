@@ -1,9 +1,10 @@
 // A store that its tenant has forged, with the host's help: any tree of any entries, properly sealed.
 #include "body.h"
 #include "enclave/api/handlers.h"
+#include "enclave/calls/world.h"
 #include "enclave/egress/egress.h"
 #include "enclave/memory/arena.h"
-#include "enclave/net/credential.h"
+#include "enclave/attest/credential.h"
 #include "enclave/store/internal.h"
 #include "enclave/tenants/keyring.h"
 #include "enclave/tenants/registry.h"
@@ -39,6 +40,7 @@ FUZZ_REPLACE(result, store_open, const struct store_options *options, struct sto
 
 void fuzz_set_up(void) {
     host_open();
+    code_init(&guest_world);
     limits_init(arena_budget_bytes(), NS_PER_S);
     fuzz_must(posture_finish(fuzz_err));
     fuzz_must(keyring_init(&store_key, SLICE("the admin token"), fuzz_err));

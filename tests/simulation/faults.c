@@ -1,7 +1,7 @@
 #include "faults.h"
 
 #include "clients.h"
-#include "enclave/guest/output.h"
+#include "enclave/apps/output.h"
 #include "enclave/memory/arena.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/net/socket.h"

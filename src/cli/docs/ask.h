@@ -1,7 +1,7 @@
 // Requests about collections, in a session.
 #pragma once
 
-#include "cli/session.h"
+#include "cli/kit/session.h"
 #include "client/docs.h"
 
 // Makes `session->client` ready for a request: it connects, or connects again if the server has hung up meanwhile.

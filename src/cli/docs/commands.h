@@ -1,7 +1,7 @@
 // `cloister docs …`: the functions that run its commands, and their options.
 #pragma once
 
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
 extern const struct option docs_put_options[];
 extern const struct option docs_ls_options[];

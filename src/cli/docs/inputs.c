@@ -1,6 +1,6 @@
 #include "cli/docs/inputs.h"
 
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "client/docs.h"
 
 #include <errno.h>

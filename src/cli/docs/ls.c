@@ -1,7 +1,7 @@
 #include "cli/docs/ask.h"
 #include "cli/docs/commands.h"
-#include "cli/output.h"
-#include "cli/table.h"
+#include "cli/kit/output.h"
+#include "cli/kit/table.h"
 #include "local/text.h"
 #include "wire/json_write.h"
 

@@ -1,8 +1,8 @@
 // create, rm, grant, revoke and token.
 #include "cli/docs/ask.h"
 #include "cli/docs/commands.h"
-#include "cli/output.h"
-#include "cli/prompt.h"
+#include "cli/kit/output.h"
+#include "cli/kit/prompt.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
 #include <cloister.h>
 

@@ -1,7 +1,7 @@
 #include "cli/docs/printer.h"
 
 #include "base/utf8.h"
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "local/text.h"
 #include "wire/json_write.h"
 

@@ -2,7 +2,7 @@
 #include "cli/docs/commands.h"
 #include "cli/docs/patterns.h"
 #include "cli/docs/printer.h"
-#include "cli/output.h"
+#include "cli/kit/output.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "enclave/api/request.h"
-#include "enclave/apps/call.h"
+#include "enclave/calls/call.h"
 #include "enclave/json/description.h"
 #include "enclave/json/lookup.h"
 

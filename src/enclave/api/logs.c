@@ -3,7 +3,7 @@
 #include "attest/fields.h"
 #include "enclave/api/handlers.h"
 #include "enclave/api/outflow.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #include <inttypes.h>

@@ -1,12 +1,12 @@
 // How the server is doing.
 
 #include "enclave/api/handlers.h"
-#include "enclave/apps/call.h"
+#include "enclave/calls/call.h"
 #include "enclave/component/spares.h"
 #include "enclave/json/writer.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/scheduler.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #define TENANT_COST_NS 300

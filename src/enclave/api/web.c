@@ -3,7 +3,7 @@
 #include "enclave/api/web.h"
 
 #include "enclave/apps/attested.h"
-#include "enclave/apps/call.h"
+#include "enclave/calls/call.h"
 #include "enclave/apps/catalog.h"
 #include "enclave/apps/hostnames.h"
 #include "enclave/task/wipe.h"

@@ -5,15 +5,23 @@
 #include "enclave/apps/counters.h"
 #include "enclave/apps/gate.h"
 #include "enclave/apps/release.h"
-#include "enclave/apps/spare_fiber.h"
-#include "enclave/guest/output.h"
-#include "enclave/guest/usage.h"
+#include "enclave/apps/output.h"
+#include "enclave/apps/usage.h"
 #include "enclave/store/app_data.h"
 
 #define APP_FREEZE_REASON_MAX_BYTES 127
 
+struct call;
 struct cohort;
 struct refresh;
+
+// See calls/spare_fiber.h. Starts zeroed.
+struct spare_fiber {
+    struct account account;       // it is prepaid, and never used
+    const struct call *borrower;  // has the reservation until it ends
+    size_t lent_bytes;
+    struct gate waiters;
+};
 
 struct app {
     struct name name;

@@ -8,7 +8,7 @@
 #include "enclave/attest/servers.h"
 #include "enclave/auth/permissions.h"
 #include "enclave/auth/words.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #include <inttypes.h>

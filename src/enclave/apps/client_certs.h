@@ -3,7 +3,7 @@
 #pragma once
 
 #include "enclave/apps/app.h"
-#include "enclave/net/credential.h"
+#include "enclave/attest/credential.h"
 
 #define CLIENT_CERTS_MAX 16
 

@@ -3,7 +3,6 @@
 #include "abi/region.h"
 #include "enclave/compile/offers.h"
 #include "enclave/component/flatten.h"
-#include "enclave/guest/world.h"
 #include "enclave/store/record.h"
 
 #include <stdlib.h>
@@ -18,6 +17,7 @@ struct code_module {
     struct lease *lease;
 };
 
+static const struct host_imports *host_imports;
 static uint64_t loads;
 
 result code_describe(struct code *code, struct tenant *tenant, struct slice directory, enum stack_class stack_class,
@@ -135,13 +135,22 @@ bool code_is_loaded(const struct code *code) {
     return is_loaded;
 }
 
+void code_init(const struct host_imports *imports) {
+    host_imports = imports;
+}
+
+result code_load_outline(const struct code *code, struct account *account, struct buf *directory,
+                         struct component **out, struct err *err) {
+    return artifact_load_outline(&code->artifact, host_imports, account, directory, out, err);
+}
+
 // The description may come from a forged record. Nothing is loaded or run on its word until it has passed this.
 static result load_plan(struct code *code, struct err *err) {
     // The plan outlives this call, so nothing of it may be left on the caller's account.
     DEFER(task_scope_leave) struct task_scope outer = task_scope_enter((struct task_scope){.account = ledger_system()});
     DEFER(buf_free) struct buf directory = {0};
     DEFER(component_freep) struct component *component = NULL;
-    TRY(artifact_load_outline(&code->artifact, &guest_world, ledger_system(), &directory, &component, err));
+    TRY(code_load_outline(code, ledger_system(), &directory, &component, err));
     REQUIRE(slice_equal(buf_slice(&directory), buf_slice(&code->directory)) &&
                 component_stack_class(component) == code->stack_class,
             err, ERR_HOST, "the record of the app's code does not match that code");

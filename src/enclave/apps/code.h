@@ -24,6 +24,12 @@ struct code {
     bool is_ready;  // it has been loaded since its first user came
 };
 
+// What guests may import. Call it before any code is loaded.
+void code_init(const struct host_imports *imports);
+// As artifact_load_outline, with those imports.
+RESULT code_load_outline(const struct code *code, struct account *account, struct buf *directory,
+                         struct component **out, struct err *err);
+
 // Says which modules the artifact has, and offers them to later deploys. Loading checks it against the artifact.
 RESULT code_describe(struct code *code, struct tenant *tenant, struct slice directory, enum stack_class stack_class,
                      struct err *err);

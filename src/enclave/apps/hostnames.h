@@ -4,7 +4,7 @@
 #pragma once
 
 #include "enclave/apps/app.h"
-#include "enclave/net/credential.h"
+#include "enclave/attest/credential.h"
 #include "wire/url.h"
 
 #define HOSTNAMES_MAX 16

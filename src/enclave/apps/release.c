@@ -1,7 +1,6 @@
 #include "enclave/apps/release.h"
 
 #include "enclave/compile/artifact.h"
-#include "enclave/guest/world.h"
 #include "enclave/http/exchange.h"
 #include "enclave/json/exports.h"
 #include "enclave/memory/stack.h"
@@ -95,7 +94,7 @@ result release_build(struct release *release, const struct progress_listener *pr
     TRY(compile_component(&tenant->compiles, tenant->space, progress, &release->upload, &release->upload_hash,
                           &release->code.artifact.blob, err));
     DEFER(buf_free) struct buf directory = {0};
-    TRY(artifact_load_outline(&release->code.artifact, &guest_world, &tenant->account, &directory, outline, err));
+    TRY(code_load_outline(&release->code, &tenant->account, &directory, outline, err));
     TRY(code_describe(&release->code, tenant, buf_slice(&directory), component_stack_class(*outline), err));
     release->needs = component_needs(*outline);
     TRY(check_fit(release, err));

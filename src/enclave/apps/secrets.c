@@ -1,7 +1,7 @@
 #include "enclave/apps/secrets.h"
 
 #include "base/utf8.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/sliced.h"
 #include "enclave/task/task.h"
 

@@ -2,7 +2,7 @@
 
 #include "enclave/auth/discovery.h"
 #include "enclave/auth/jwks.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "enclave/docs/changes.h"
 
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 _Static_assert(3 * CHANGES_DOCUMENTS_MAX + 2 <= STORE_BATCH_CHANGES_MAX, "a group fits in a batch");
 

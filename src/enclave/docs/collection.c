@@ -2,7 +2,7 @@
 
 #include "enclave/json/writer.h"
 #include "enclave/store/record.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "abi/shared_copy.h"
 #include "enclave/edge/slots.h"
 #include "enclave/platform/platform.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "enclave/egress/attesting.h"
 
 #include "enclave/attest/dependencies.h"
-#include "enclave/attest/peer.h"
+#include "enclave/egress/peer.h"
 #include "enclave/attest/peer_policy.h"
 #include "enclave/attest/quoting.h"
 #include "enclave/attest/servers.h"

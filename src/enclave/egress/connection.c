@@ -4,7 +4,7 @@
 #include "enclave/memory/heap.h"
 #include "enclave/net/roots.h"
 #include "enclave/task/task.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>

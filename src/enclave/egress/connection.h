@@ -4,8 +4,8 @@
 #include "enclave/egress/outgoing.h"
 #include "enclave/http/stream.h"
 #include "enclave/memory/ledger.h"
-#include "enclave/net/credential.h"
-#include "enclave/trust/identity.h"
+#include "enclave/attest/credential.h"
+#include "enclave/attest/identity.h"
 
 // A larger session is not saved.
 #define SESSION_MAX_BYTES (8 * KIB)

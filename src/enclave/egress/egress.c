@@ -3,7 +3,7 @@
 #include "enclave/egress/pool.h"
 #include "enclave/task/task.h"
 #include "enclave/task/timer.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

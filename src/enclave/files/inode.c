@@ -1,6 +1,6 @@
 #include "enclave/files/inode.h"
 
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 uint64_t inode_new_id(void) {
     uint64_t id = 0;

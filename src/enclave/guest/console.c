@@ -1,7 +1,7 @@
 #include "enclave/guest/console.h"
 
 #include "base/utf8.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #define LINE_COST_NS 100
 

@@ -4,7 +4,7 @@
 
 #include "enclave/component/component.h"
 #include "enclave/guest/call.h"
-#include "enclave/guest/output.h"
+#include "enclave/apps/output.h"
 
 // For standard output and standard error. It takes steps.
 RESULT console_print(struct guest_call *call, enum output_stream stream, struct slice bytes, struct err *err);

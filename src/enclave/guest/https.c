@@ -3,7 +3,7 @@
 #include "enclave/egress/fetch.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/https_policy.h"
-#include "enclave/guest/usage.h"
+#include "enclave/apps/usage.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>

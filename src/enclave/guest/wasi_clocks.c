@@ -2,7 +2,7 @@
 #include "enclave/guest/wasi_poll.h"
 #include "enclave/guest/wasi_table.h"
 #include "enclave/task/task.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #define TICK_NS NS_PER_MS
 #define DATETIME "record{seconds: u64, nanoseconds: u32}"

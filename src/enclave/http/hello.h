@@ -2,9 +2,9 @@
 #pragma once
 
 #include "enclave/attest/binding.h"
-#include "enclave/net/credential.h"
+#include "enclave/attest/credential.h"
 #include "enclave/net/tls.h"
-#include "enclave/trust/identity.h"
+#include "enclave/attest/identity.h"
 
 // A client's certificates are parsed in one step, before anything is known about it.
 #define HELLO_CLIENT_CERTIFICATES_MAX_BYTES (8 * KIB)

@@ -2,7 +2,7 @@
 #include "enclave/http/exchange.h"
 
 #include "enclave/task/task.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 #include "enclave/http/server.h"
 
 #include "enclave/edge/edge.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/share.h"
 #include "enclave/task/task.h"
 #include "enclave/task/timer.h"

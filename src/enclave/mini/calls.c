@@ -5,7 +5,7 @@
 #include "enclave/json/lower.h"
 #include "enclave/json/schema.h"
 #include "enclave/json/tagged.h"
-#include "enclave/json/tools.h"
+#include "enclave/mini/tools.h"
 #include "enclave/mini/commands.h"
 #include "enclave/mini/fields.h"
 #include "enclave/mini/routes.h"

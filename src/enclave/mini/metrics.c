@@ -1,10 +1,10 @@
 // GET /metrics. It describes only the operator's own apps: what other tenants' functions are called is their secret.
 
-#include "enclave/apps/call.h"
+#include "enclave/calls/call.h"
 #include "enclave/apps/configuration.h"
 #include "enclave/json/writer.h"
 #include "enclave/mini/routes.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/sliced.h"
 #include "wire/json_write.h"
 

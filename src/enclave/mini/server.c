@@ -3,7 +3,7 @@
 #include "enclave/attest/servers.h"
 #include "enclave/edge/edge.h"
 #include "enclave/mini/routes.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 result mini_check_transport(const struct api_request *request, struct err *err) {

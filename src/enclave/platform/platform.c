@@ -3,7 +3,7 @@
 #include "enclave/platform/cpu.h"
 #include "enclave/platform/device.h"
 #include "enclave/platform/lockdown.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,6 @@
 
 // Gramine hides inherited descriptors, so the manifest mounts the host's ABI_REGION_FD here.
 #define GRAMINE_REGION_PATH "/region"
-#define SGX_KEY_BYTES 16
 
 enum kind {
     SIM,
@@ -84,18 +83,11 @@ result platform_map_region(struct abi_region **out, struct err *err) {
     return OK;
 }
 
-result platform_sealing_key(struct slice simulated_key, struct key *out, struct err *err) {
-    if (kind != SGX) {
-        REQUIRE(slice_take_copy(&simulated_key, out->bytes, sizeof out->bytes) && !simulated_key.len, err,
-                ERR_MALFORMED, "the simulated sealing key must be %zu bytes", sizeof out->bytes);
-        return OK;
-    }
+result platform_cpu_key(uint8_t out[PLATFORM_CPU_KEY_BYTES], struct err *err) {
     // No secret is used before this one, so here is the place to refuse a CPU that would leak it.
     TRY(cpu_check(OPENSSL_info(OPENSSL_INFO_CPU_SETTINGS), err));
     // Bound to the image, not to its signer, who could otherwise sign another enclave that gives the key away.
-    DEFER(key_wipe) struct key from_cpu = {0};
-    TRY(device_read(folder, "keys/_sgx_mrenclave", from_cpu.bytes, SGX_KEY_BYTES, err));
-    return key_derive(&from_cpu, "sgx sealing key", SLICE(""), out, err);
+    return device_read(folder, "keys/_sgx_mrenclave", out, PLATFORM_CPU_KEY_BYTES, err);
 }
 
 result platform_report(struct slice target, const uint8_t data[SGX_REPORT_DATA_BYTES], uint8_t out[SGX_REPORT_BYTES],

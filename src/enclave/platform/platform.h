@@ -4,9 +4,11 @@
 
 #include "abi/region.h"
 #include "abi/sgx.h"
-#include "enclave/trust/crypto.h"
+#include "base/err.h"
+#include "base/slice.h"
 
 #define PLATFORM_ATTESTATION_FOLDER "/dev/attestation"
+#define PLATFORM_CPU_KEY_BYTES 16
 
 // Finds out where it runs from Gramine's attestation folder. In SGX that folder is enclave code, so no host can pass
 // SGX off as something else; and what it passes off as SGX gets no quote. Call it first. The path must last.
@@ -25,8 +27,8 @@ MUST_USE bool platform_protect(void *pages, size_t len, int protection);
 // Maps the memory that is shared with the host. Only edge/ calls this.
 RESULT platform_map_region(struct abi_region **out, struct err *err);
 
-// The key that only this image on this machine can derive. Without SGX, that is whatever the host says it is.
-RESULT platform_sealing_key(struct slice simulated_key, struct key *out, struct err *err);
+// The key that the CPU gives to this image alone. Only on SGX.
+RESULT platform_cpu_key(uint8_t out[PLATFORM_CPU_KEY_BYTES], struct err *err);
 
 // A local report that holds `data`, for the enclave that `target` names. Never waits, and never leaves the enclave.
 // Without SGX there is no target, and the report is zero but for the data.

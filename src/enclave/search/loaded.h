@@ -1,4 +1,4 @@
-// What a program is made of. Only the cache and tests make programs; everyone else gets them through program.h.
+// What a program is made of. Only the cache and tests make programs; everyone else gets them through docs/programs.h.
 #pragma once
 
 #include "base/list.h"

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "enclave/search/bytes.h"
-#include "enclave/search/program.h"
 #include "enclave/task/task.h"
 
 struct matcher;
+struct search_program;
 
 struct matcher_kind {
     void (*restart)(struct matcher *matcher);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "enclave/search/decoder.h"
-#include "enclave/search/program.h"
+#include "enclave/search/query.h"
 
 // A line whose text is longer is reported without it.
 #define SEARCH_LINE_KEPT_BYTES (64 * KIB)
@@ -31,6 +31,7 @@ struct search_sink {
     void *context;
 };
 
+struct search_program;
 struct search_scanner;
 
 // `program` must be the query's, and outlive the scanner. The query need not. The task's account pays for the memory.

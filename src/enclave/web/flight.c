@@ -3,7 +3,7 @@
 #include "enclave/edge/request.h"
 #include "enclave/egress/transfer.h"
 #include "enclave/guest/call.h"
-#include "enclave/guest/usage.h"
+#include "enclave/apps/usage.h"
 #include "enclave/memory/heap.h"
 #include "enclave/net/tls.h"
 #include "enclave/task/group.h"

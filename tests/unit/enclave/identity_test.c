@@ -1,4 +1,4 @@
-#include "enclave/trust/identity.h"
+#include "enclave/attest/identity.h"
 
 #include "attest/ratls.h"
 #include "enclave/attest/names.h"

@@ -1,5 +1,6 @@
 // The platform, against a folder that stands in for Gramine's /dev/attestation.
 #include "enclave/platform/platform.h"
+#include "enclave/trust/sealing_key.h"
 
 #include "enclave/memory/stack.h"
 #include "enclave/platform/cpu.h"
@@ -103,16 +104,16 @@ TEST(platform_seals_with_the_images_key_and_ignores_the_hosts) {
     struct key second;
     EXPECT_OK(crypto_init(unit_err));
     put_file("keys/_sgx_mrsigner", SLICE("the signer's key"));
-    EXPECT_ERR(platform_sealing_key(SLICE_OF(from_host), &first, unit_err), ERR_IO, "_sgx_mrenclave");
+    EXPECT_ERR(sealing_key_derive(SLICE_OF(from_host), &first, unit_err), ERR_IO, "_sgx_mrenclave");
     put_file("keys/_sgx_mrenclave", SLICE("too short"));
-    EXPECT_ERR(platform_sealing_key(SLICE_OF(from_host), &first, unit_err), ERR_IO, "does not hold 16 bytes");
+    EXPECT_ERR(sealing_key_derive(SLICE_OF(from_host), &first, unit_err), ERR_IO, "does not hold 16 bytes");
 
     put_file("keys/_sgx_mrenclave", SLICE("0123456789abcdef"));
-    EXPECT_OK(platform_sealing_key(SLICE_OF(from_host), &first, unit_err));
-    EXPECT_OK(platform_sealing_key(SLICE(""), &second, unit_err));
+    EXPECT_OK(sealing_key_derive(SLICE_OF(from_host), &first, unit_err));
+    EXPECT_OK(sealing_key_derive(SLICE(""), &second, unit_err));
     assert_memory_equal(&first, &second, sizeof first);
     put_file("keys/_sgx_mrenclave", SLICE("0123456789abcdeF"));
-    EXPECT_OK(platform_sealing_key(SLICE(""), &second, unit_err));
+    EXPECT_OK(sealing_key_derive(SLICE(""), &second, unit_err));
     assert_memory_not_equal(&first, &second, sizeof first);
 }
 

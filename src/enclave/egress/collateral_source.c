@@ -1,4 +1,4 @@
-#include "enclave/attest/collateral_source.h"
+#include "enclave/egress/collateral_source.h"
 
 #include "enclave/egress/fetch.h"
 #include "enclave/memory/ledger.h"

@@ -4,5 +4,5 @@
 #include "enclave/http/exchange.h"
 
 // For struct server_options.
-void api_handle(struct exchange *exchange);
-void api_refuse(struct exchange *exchange, const struct err *cause);
+void routes_handle(struct exchange *exchange);
+void routes_refuse(struct exchange *exchange, const struct err *cause);

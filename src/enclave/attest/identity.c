@@ -1,4 +1,4 @@
-#include "enclave/trust/identity.h"
+#include "enclave/attest/identity.h"
 
 #include "attest/ratls.h"
 #include "base/list.h"
@@ -9,7 +9,7 @@
 #include "enclave/memory/ledger.h"
 #include "enclave/net/roots.h"
 #include "enclave/task/task.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "cli/destination.h"
+#include "cli/kit/destination.h"
 
 result destination_find(const struct args *args, const char *url, const char *app, struct destination *out,
                         struct err *err) {

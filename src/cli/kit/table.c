@@ -1,6 +1,6 @@
-#include "cli/table.h"
+#include "cli/kit/table.h"
 
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "local/text.h"
 
 #define GAP 2

@@ -1,7 +1,7 @@
 // The server that a command line names.
 #pragma once
 
-#include "cli/args.h"
+#include "cli/kit/args.h"
 #include "client/destination.h"
 
 // `url` is that of `login`, and otherwise NULL. `app` is the app whose own leaf the command wants, or NULL.

@@ -1,7 +1,7 @@
 // What the client commands share: finding the server and the token, asking, and printing the answer.
 #pragma once
 
-#include "cli/destination.h"
+#include "cli/kit/destination.h"
 #include "client/versions.h"
 
 enum session_access {

@@ -1,6 +1,6 @@
-#include "cli/session.h"
+#include "cli/kit/session.h"
 
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "client/credentials.h"
 #include "local/file.h"
 #include "wire/http_parser.h"

@@ -1,6 +1,6 @@
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
-#include "cli/suggest.h"
+#include "cli/kit/suggest.h"
 
 #include <ctype.h>
 #include <stdio.h>

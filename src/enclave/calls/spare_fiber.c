@@ -1,6 +1,6 @@
-#include "enclave/apps/spare_fiber.h"
+#include "enclave/calls/spare_fiber.h"
 
-#include "enclave/apps/call.h"
+#include "enclave/calls/call.h"
 
 struct wish {
     struct call *call;

@@ -3,18 +3,9 @@
 // of them, and those that can get no other take turns with it.
 #pragma once
 
-#include "enclave/apps/gate.h"
-#include "enclave/memory/ledger.h"
+#include "base/err.h"
 
 struct call;
-
-// Starts zeroed.
-struct spare_fiber {
-    struct account account;       // it is prepaid, and never used
-    const struct call *borrower;  // has the reservation until it ends
-    size_t lent_bytes;
-    struct gate waiters;
-};
 
 // The last step of admitting a call. False if the call should wait.
 MUST_USE bool spare_fiber_reserve(const struct call *call, size_t bytes);

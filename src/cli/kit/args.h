@@ -3,7 +3,7 @@
 // After `--` everything is an operand.
 #pragma once
 
-#include "cli/units.h"
+#include "cli/kit/units.h"
 
 #define ARGS_MAX_OPTIONS 256
 #define ARGS_MAX_OPERANDS 32768

@@ -1,4 +1,4 @@
-#include "enclave/guest/output.h"
+#include "enclave/apps/output.h"
 
 #include "enclave/memory/arena.h"
 

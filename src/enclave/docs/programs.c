@@ -1,6 +1,6 @@
 // Gets programs, and caches the compiled ones. No tenant can use another's, or the time of a search would tell it what
 // others look for. The tenant pays for a program while it is in use, and the runtime while it is only cached.
-#include "enclave/search/program.h"
+#include "enclave/docs/programs.h"
 
 #include "enclave/memory/arena.h"
 #include "enclave/search/loaded.h"

@@ -1,4 +1,4 @@
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 
 #include "enclave/clock/floor.h"
 #include "enclave/clock/sync.h"

@@ -1,4 +1,4 @@
-#include "enclave/json/tools.h"
+#include "enclave/mini/tools.h"
 
 #include "enclave/auth/rule.h"
 #include "enclave/json/exports.h"

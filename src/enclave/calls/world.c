@@ -1,4 +1,4 @@
-#include "enclave/guest/world.h"
+#include "enclave/calls/world.h"
 
 #include "enclave/guest/caller.h"
 #include "enclave/guest/config.h"

@@ -1,6 +1,6 @@
-#include "cli/docs/progress.h"
+#include "cli/kit/progress.h"
 
-#include "cli/units.h"
+#include "cli/kit/units.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,4 +1,4 @@
-#include "enclave/trust/evidence.h"
+#include "enclave/attest/evidence.h"
 
 #include "attest/quote.h"
 #include "enclave/edge/request.h"

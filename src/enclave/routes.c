@@ -1,4 +1,4 @@
-#include "enclave/api/api.h"
+#include "enclave/routes.h"
 
 #include "enclave/api/access.h"
 #include "enclave/api/handlers.h"
@@ -7,7 +7,7 @@
 #include "enclave/auth/staff.h"
 #include "enclave/docs/tokens.h"
 #include "enclave/mini/routes.h"
-#include "enclave/tally.h"
+#include "enclave/platform/tally.h"
 
 #include <stdio.h>
 
@@ -201,7 +201,7 @@ static result dispatch(struct api_request *request, struct err *err) {
     return OK;
 }
 
-void api_handle(struct exchange *exchange) {
+void routes_handle(struct exchange *exchange) {
     tally.requests++;
     struct api_request request = api_request_new(exchange);
     struct err err;
@@ -213,7 +213,7 @@ void api_handle(struct exchange *exchange) {
     tenant_dropp(&request.tenant);
 }
 
-void api_refuse(struct exchange *exchange, const struct err *cause) {
+void routes_refuse(struct exchange *exchange, const struct err *cause) {
     struct api_request request = api_request_new(exchange);
     api_reply(&request, (result){cause->code}, cause);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "cli/args.h"
+#include "cli/kit/args.h"
 
 // ERR_CANCELLED unless --yes is given, or the next line of standard input is `y` or `yes`.
 RESULT prompt_confirm(const struct args *args, const char *question, struct err *err);

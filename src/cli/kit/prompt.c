@@ -1,6 +1,6 @@
-#include "cli/prompt.h"
+#include "cli/kit/prompt.h"
 
-#include "cli/output.h"
+#include "cli/kit/output.h"
 #include "local/file.h"
 
 #include <errno.h>

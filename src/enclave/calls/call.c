@@ -1,10 +1,11 @@
-#include "enclave/apps/call.h"
+#include "enclave/calls/call.h"
 
 #include "enclave/apps/attested.h"
 #include "enclave/apps/configuration.h"
 #include "enclave/apps/refresh.h"
 #include "enclave/engine/sandbox.h"
 #include "enclave/files/files.h"
+#include "enclave/calls/spare_fiber.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/console.h"
 #include "enclave/task/wipe.h"

@@ -1,4 +1,4 @@
-#include "cli/output.h"
+#include "cli/kit/output.h"
 
 #include "local/text.h"
 

@@ -1,10 +1,10 @@
-#include "enclave/attest/peer.h"
+#include "enclave/egress/peer.h"
 
 #include "attest/verify.h"
-#include "enclave/attest/collateral_source.h"
-#include "enclave/tally.h"
+#include "enclave/egress/collateral_source.h"
+#include "enclave/platform/tally.h"
 #include "enclave/task/task.h"
-#include "enclave/trust/clock.h"
+#include "enclave/clock/clock.h"
 #include "enclave/trust/posture.h"
 
 #include <openssl/ssl.h>

@@ -1,4 +1,4 @@
-#include "cli/units.h"
+#include "cli/kit/units.h"
 
 #include "base/slice.h"
 

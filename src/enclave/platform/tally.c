@@ -1,0 +1,3 @@
+#include "enclave/platform/tally.h"
+
+struct tally tally;

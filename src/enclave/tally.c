@@ -1,3 +1,0 @@
-#include "enclave/tally.h"
-
-struct tally tally;
