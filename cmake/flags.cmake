@@ -16,10 +16,19 @@ add_compile_options(
   -ffile-prefix-map=${CMAKE_SOURCE_DIR}/= -ffile-prefix-map=${CMAKE_BINARY_DIR}=build)
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack -Wl,--gc-sections)
 
+set(cargo_lock ${CMAKE_SOURCE_DIR}/src/enclave/engine/wasmtime/Cargo.lock)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cargo_lock})
+file(READ ${cargo_lock} locked_crates)
+if(NOT locked_crates MATCHES "\nname = \"wasmtime\"\nversion = \"([^\"]+)\"")
+  message(FATAL_ERROR "${cargo_lock} gives no version of Wasmtime")
+endif()
+set(wasmtime_version ${CMAKE_MATCH_1})
+
 # What all of our own C is built with.
 add_library(own_code INTERFACE)
 target_include_directories(own_code INTERFACE ${CMAKE_SOURCE_DIR}/src)
-target_compile_definitions(own_code INTERFACE CLOISTER_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(own_code INTERFACE
+  CLOISTER_VERSION="${PROJECT_VERSION}" CLOISTER_WASMTIME_VERSION="${wasmtime_version}")
 target_compile_options(own_code INTERFACE $<$<COMPILE_LANGUAGE:C>:
   -Wall -Wextra -Werror -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla
   -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers>)
