@@ -1,15 +1,15 @@
 // Component binaries, behind the validator as in the compiling instance, and plans.
 #include "enclave/apps/access.h"
+#include "enclave/calls/world.h"
 #include "enclave/compile/annotations.h"
 #include "enclave/compile/module.h"
 #include "enclave/component/component.h"
 #include "enclave/component/flatten.h"
 #include "enclave/engine/engine.h"
-#include "enclave/calls/world.h"
 #include "enclave/json/exports.h"
 #include "enclave/json/schema.h"
-#include "enclave/mini/tools.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/mini/tools.h"
 #include "fuzz.h"
 
 void fuzz_set_up(void) {

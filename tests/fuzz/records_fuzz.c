@@ -1,10 +1,10 @@
 // A store that its tenant has forged, with the host's help: any tree of any entries, properly sealed.
 #include "body.h"
 #include "enclave/api/handlers.h"
+#include "enclave/attest/credential.h"
 #include "enclave/calls/world.h"
 #include "enclave/egress/egress.h"
 #include "enclave/memory/arena.h"
-#include "enclave/attest/credential.h"
 #include "enclave/store/internal.h"
 #include "enclave/tenants/keyring.h"
 #include "enclave/tenants/registry.h"

@@ -2,8 +2,8 @@
 #include "cli/docs/commands.h"
 #include "cli/docs/draft.h"
 #include "cli/docs/printer.h"
-#include "cli/kit/progress.h"
 #include "cli/kit/output.h"
+#include "cli/kit/progress.h"
 
 #include <inttypes.h>
 

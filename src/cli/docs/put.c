@@ -1,8 +1,8 @@
 #include "cli/docs/ask.h"
 #include "cli/docs/commands.h"
 #include "cli/docs/inputs.h"
-#include "cli/kit/progress.h"
 #include "cli/kit/output.h"
+#include "cli/kit/progress.h"
 #include "wire/json_write.h"
 
 #include <inttypes.h>

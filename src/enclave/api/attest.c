@@ -1,8 +1,8 @@
 // The exchange of RA-TLS version 2, in which a client asks for our quote, and may then present its own.
 
 #include "enclave/api/handlers.h"
-#include "enclave/egress/peer.h"
 #include "enclave/attest/quoting.h"
+#include "enclave/egress/peer.h"
 
 #include <string.h>
 

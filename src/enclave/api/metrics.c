@@ -2,11 +2,11 @@
 
 #include "enclave/api/handlers.h"
 #include "enclave/calls/call.h"
+#include "enclave/clock/clock.h"
 #include "enclave/component/spares.h"
 #include "enclave/json/writer.h"
 #include "enclave/platform/tally.h"
 #include "enclave/task/scheduler.h"
-#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #define TENANT_COST_NS 300

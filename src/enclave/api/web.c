@@ -3,9 +3,9 @@
 #include "enclave/api/web.h"
 
 #include "enclave/apps/attested.h"
-#include "enclave/calls/call.h"
 #include "enclave/apps/catalog.h"
 #include "enclave/apps/hostnames.h"
+#include "enclave/calls/call.h"
 #include "enclave/task/wipe.h"
 #include "enclave/web/visit.h"
 

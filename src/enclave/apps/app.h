@@ -4,8 +4,8 @@
 
 #include "enclave/apps/counters.h"
 #include "enclave/apps/gate.h"
-#include "enclave/apps/release.h"
 #include "enclave/apps/output.h"
+#include "enclave/apps/release.h"
 #include "enclave/apps/usage.h"
 #include "enclave/store/app_data.h"
 

@@ -1,11 +1,11 @@
 #include "enclave/attest/credential.h"
 
 #include "attest/fields.h"
+#include "enclave/clock/clock.h"
 #include "enclave/net/key_check.h"
 #include "enclave/net/roots.h"
 #include "enclave/net/tls.h"
 #include "enclave/task/task.h"
-#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #include <openssl/err.h>

@@ -6,10 +6,10 @@
 #include "enclave/attest/ca.h"
 #include "enclave/attest/names.h"
 #include "enclave/attest/servers.h"
+#include "enclave/clock/clock.h"
 #include "enclave/memory/ledger.h"
 #include "enclave/net/roots.h"
 #include "enclave/task/task.h"
-#include "enclave/clock/clock.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "enclave/attest/quoting.h"
 
-#include "enclave/task/lock.h"
-#include "enclave/clock/clock.h"
 #include "enclave/attest/evidence.h"
 #include "enclave/attest/identity.h"
+#include "enclave/clock/clock.h"
+#include "enclave/task/lock.h"
 
 #include <openssl/ssl.h>
 #include <string.h>

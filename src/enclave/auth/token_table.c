@@ -1,8 +1,8 @@
 #include "enclave/auth/token_table.h"
 
+#include "enclave/clock/clock.h"
 #include "enclave/json/writer.h"
 #include "enclave/store/record.h"
-#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #define DESCRIPTION_COST_NS (2 * NS_PER_US)

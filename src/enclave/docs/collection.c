@@ -1,8 +1,8 @@
 #include "enclave/docs/collection.h"
 
+#include "enclave/clock/clock.h"
 #include "enclave/json/writer.h"
 #include "enclave/store/record.h"
-#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 #include <stdlib.h>

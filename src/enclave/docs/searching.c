@@ -1,5 +1,6 @@
 #include "enclave/docs/searching.h"
 
+#include "enclave/docs/programs.h"
 #include "enclave/docs/tour.h"
 #include "enclave/memory/arena.h"
 #include "enclave/memory/heap.h"

@@ -1,11 +1,11 @@
 #include "enclave/egress/attesting.h"
 
 #include "enclave/attest/dependencies.h"
-#include "enclave/egress/peer.h"
 #include "enclave/attest/peer_policy.h"
 #include "enclave/attest/quoting.h"
 #include "enclave/attest/servers.h"
 #include "enclave/egress/fetch.h"
+#include "enclave/egress/peer.h"
 #include "enclave/json/control.h"
 #include "enclave/task/task.h"
 #include "wire/base64.h"

@@ -1,10 +1,10 @@
 #include "enclave/egress/connection.h"
 
 #include "enclave/attest/peer_policy.h"
+#include "enclave/clock/clock.h"
 #include "enclave/memory/heap.h"
 #include "enclave/net/roots.h"
 #include "enclave/task/task.h"
-#include "enclave/clock/clock.h"
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>

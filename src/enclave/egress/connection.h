@@ -1,11 +1,11 @@
 // One outbound TLS connection, to a server whose chain, and name or attestation, the enclave has verified.
 #pragma once
 
+#include "enclave/attest/credential.h"
+#include "enclave/attest/identity.h"
 #include "enclave/egress/outgoing.h"
 #include "enclave/http/stream.h"
 #include "enclave/memory/ledger.h"
-#include "enclave/attest/credential.h"
-#include "enclave/attest/identity.h"
 
 // A larger session is not saved.
 #define SESSION_MAX_BYTES (8 * KIB)

@@ -1,9 +1,9 @@
 #include "attest/ratls.h"
+#include "enclave/clock/clock.h"
 #include "enclave/egress/attesting.h"
 #include "enclave/egress/pool.h"
 #include "enclave/task/task.h"
 #include "enclave/task/timer.h"
-#include "enclave/clock/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "enclave/egress/peer.h"
 
 #include "attest/verify.h"
+#include "enclave/clock/clock.h"
 #include "enclave/egress/collateral_source.h"
 #include "enclave/platform/tally.h"
 #include "enclave/task/task.h"
-#include "enclave/clock/clock.h"
 #include "enclave/trust/posture.h"
 
 #include <openssl/ssl.h>

@@ -2,9 +2,9 @@
 // so that calls which run at once do not write into each other's.
 #pragma once
 
+#include "enclave/apps/output.h"
 #include "enclave/component/component.h"
 #include "enclave/guest/call.h"
-#include "enclave/apps/output.h"
 
 // For standard output and standard error. It takes steps.
 RESULT console_print(struct guest_call *call, enum output_stream stream, struct slice bytes, struct err *err);

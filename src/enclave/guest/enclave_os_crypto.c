@@ -1,5 +1,5 @@
-#include "enclave/guest/enclave_os.h"
 #include "enclave/apps/usage.h"
+#include "enclave/guest/enclave_os.h"
 #include "enclave/task/task.h"
 
 #define RANDOM_MAX_BYTES 65536

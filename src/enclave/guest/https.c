@@ -1,9 +1,9 @@
 #include "enclave/guest/https.h"
 
+#include "enclave/apps/usage.h"
 #include "enclave/egress/fetch.h"
 #include "enclave/guest/call.h"
 #include "enclave/guest/https_policy.h"
-#include "enclave/apps/usage.h"
 #include "enclave/task/task.h"
 
 #include <inttypes.h>

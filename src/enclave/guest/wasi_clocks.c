@@ -1,8 +1,8 @@
 // Guests see time in whole milliseconds: a finer clock would help one tenant to time another's use of the caches.
+#include "enclave/clock/clock.h"
 #include "enclave/guest/wasi_poll.h"
 #include "enclave/guest/wasi_table.h"
 #include "enclave/task/task.h"
-#include "enclave/clock/clock.h"
 
 #define TICK_NS NS_PER_MS
 #define DATETIME "record{seconds: u64, nanoseconds: u32}"

@@ -1,7 +1,7 @@
 // The methods and streams of wasi:filesystem that move a file's bytes.
+#include "enclave/apps/usage.h"
 #include "enclave/files/content.h"
 #include "enclave/guest/call.h"
-#include "enclave/apps/usage.h"
 #include "enclave/guest/wasi.h"
 #include "enclave/guest/wasi_filesystem.h"
 #include "enclave/guest/wasi_poll.h"

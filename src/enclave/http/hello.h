@@ -3,8 +3,8 @@
 
 #include "enclave/attest/binding.h"
 #include "enclave/attest/credential.h"
-#include "enclave/net/tls.h"
 #include "enclave/attest/identity.h"
+#include "enclave/net/tls.h"
 
 // A client's certificates are parsed in one step, before anything is known about it.
 #define HELLO_CLIENT_CERTIFICATES_MAX_BYTES (8 * KIB)

@@ -1,8 +1,8 @@
 // The replying half of exchange.h.
 #include "enclave/http/exchange.h"
 
-#include "enclave/task/task.h"
 #include "enclave/clock/clock.h"
+#include "enclave/task/task.h"
 
 #include <time.h>
 

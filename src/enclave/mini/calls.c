@@ -5,10 +5,10 @@
 #include "enclave/json/lower.h"
 #include "enclave/json/schema.h"
 #include "enclave/json/tagged.h"
-#include "enclave/mini/tools.h"
 #include "enclave/mini/commands.h"
 #include "enclave/mini/fields.h"
 #include "enclave/mini/routes.h"
+#include "enclave/mini/tools.h"
 #include "wire/json_write.h"
 
 // The app was chosen from the start of the body, before the rest was known.

@@ -1,7 +1,7 @@
 // GET /metrics. It describes only the operator's own apps: what other tenants' functions are called is their secret.
 
-#include "enclave/calls/call.h"
 #include "enclave/apps/configuration.h"
+#include "enclave/calls/call.h"
 #include "enclave/json/writer.h"
 #include "enclave/mini/routes.h"
 #include "enclave/platform/tally.h"

@@ -1,9 +1,9 @@
 // The routes about the server as a whole.
 
 #include "enclave/attest/servers.h"
+#include "enclave/clock/clock.h"
 #include "enclave/edge/edge.h"
 #include "enclave/mini/routes.h"
-#include "enclave/clock/clock.h"
 #include "wire/json_write.h"
 
 result mini_check_transport(const struct api_request *request, struct err *err) {

@@ -1,9 +1,9 @@
 #include "enclave/web/flight.h"
 
+#include "enclave/apps/usage.h"
 #include "enclave/edge/request.h"
 #include "enclave/egress/transfer.h"
 #include "enclave/guest/call.h"
-#include "enclave/apps/usage.h"
 #include "enclave/memory/heap.h"
 #include "enclave/net/tls.h"
 #include "enclave/task/group.h"
