@@ -1,0 +1,15 @@
+# The man pages and the shells' completions: each packaging/reference/NAME.in becomes build/share/NAME.
+file(GLOB reference_sources CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/packaging/reference/*.c)
+add_executable(reference ${reference_sources})
+set_target_properties(reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tools)
+target_link_libraries(reference cli)
+
+file(GLOB templates CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/packaging/reference/*.in)
+set(pages)
+foreach(template ${templates})
+  cmake_path(GET template STEM LAST_ONLY name)
+  set(page ${CMAKE_BINARY_DIR}/share/${name})
+  add_custom_command(OUTPUT ${page} COMMAND reference ${template} ${page} DEPENDS reference ${template} VERBATIM)
+  list(APPEND pages ${page})
+endforeach()
+add_custom_target(reference-pages ALL DEPENDS ${pages})
