@@ -69,10 +69,9 @@ static result take_code(const struct app_data *data, struct release *release, st
     release->needs =
         (struct component_needs){record_u64(record, "memory_bytes"), record_u64(record, "guest_bytes"),
                                  record_u64(record, "runtime_bytes"), (uint32_t)record_u64(record, "table_elements")};
-    TRY(release->is_stale ? OK : code_take(&release->code, release->tenant, record, err));
     record_find(record, "exports", &field);
-    buf_put(&release->exports, field);
-    return buf_finish(&release->exports, "the app's record", err);
+    TRY(release_take_exports(release, field, err));
+    return release->is_stale ? OK : code_take(&release->code, release->tenant, record, err);
 }
 
 static result put_app(const struct app *app, const struct release *release, struct store_batch *batch,

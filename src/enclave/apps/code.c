@@ -144,6 +144,12 @@ result code_load_outline(const struct code *code, struct account *account, struc
     return artifact_load_outline(&code->artifact, host_imports, account, directory, out, err);
 }
 
+static bool has_needs(const struct component *component, const struct component_needs *stated) {
+    struct component_needs needs = component_needs(component);
+    return needs.memory_bytes == stated->memory_bytes && needs.guest_bytes == stated->guest_bytes &&
+           needs.runtime_bytes == stated->runtime_bytes && needs.table_elements == stated->table_elements;
+}
+
 // The description may come from a forged record. Nothing is loaded or run on its word until it has passed this.
 static result load_plan(struct code *code, struct err *err) {
     // The plan outlives this call, so nothing of it may be left on the caller's account.
@@ -152,7 +158,7 @@ static result load_plan(struct code *code, struct err *err) {
     DEFER(component_freep) struct component *component = NULL;
     TRY(code_load_outline(code, ledger_system(), &directory, &component, err));
     REQUIRE(slice_equal(buf_slice(&directory), buf_slice(&code->directory)) &&
-                component_stack_class(component) == code->stack_class,
+                component_stack_class(component) == code->stack_class && has_needs(component, code->needs),
             err, ERR_HOST, "the record of the app's code does not match that code");
     code->component = TAKE(component);
     return OK;

@@ -9,10 +9,11 @@
 
 struct code_module;
 
-// Set `artifact`, leave the rest zero, and call code_describe or code_take. Until then it cannot be loaded.
+// Set `artifact` and `needs`, leave the rest zero, and call code_describe or code_take. Until then it cannot be loaded.
 struct code {
     struct artifact artifact;
-    struct component *component;  // NULL while the plan is not loaded. Its modules are set by code_load.
+    const struct component_needs *needs;  // what calls reserve for it, which loading checks too
+    struct component *component;          // NULL while the plan is not loaded. Its modules are set by code_load.
     struct buf directory;
     struct code_module *modules;
     size_t module_count;

@@ -3,8 +3,10 @@
 #include "enclave/compile/artifact.h"
 #include "enclave/http/exchange.h"
 #include "enclave/json/exports.h"
+#include "enclave/json/lookup.h"
 #include "enclave/memory/stack.h"
 #include "enclave/net/tls.h"
+#include "wire/json_write.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,6 +14,7 @@
 // The small blocks of a release and of its app.
 #define RECORD_BYTES (2 * KIB)
 #define EXPORTS_MAX_BYTES (8 * KIB)
+#define NO_EXPORTS "null"
 
 size_t request_cost_bytes(void) {
     return stack_cost_bytes(TASK_STACK_BYTES) + TLS_CONNECTION_BYTES;
@@ -26,6 +29,7 @@ result release_new(struct tenant *tenant, struct release_settings *settings, str
     REQUIRE_MEMORY(release, err);
     *release = (struct release){.tenant = tenant,
                                 .settings = *settings,
+                                .code.needs = &release->needs,
                                 .exports = buf_with_limit(EXPORTS_MAX_BYTES),
                                 .owns_upload = true,
                                 .owns_artifact = true,
@@ -77,14 +81,62 @@ static result check_fit(const struct release *release, struct err *err) {
     return OK;
 }
 
+static result list_no_exports(struct release *release, struct err *err) {
+    buf_free(&release->exports);
+    buf_put_text(&release->exports, NO_EXPORTS);
+    return buf_finish(&release->exports, "the list of exports", err);
+}
+
 static result list_exports(struct release *release, const struct component *component, struct err *err) {
     result listed = json_exports(component, &release->exports, err);
-    if (listed.code != ERR_LIMIT) {
-        return listed;
+    return listed.code == ERR_LIMIT ? list_no_exports(release, err) : listed;
+}
+
+static result copy_count(struct lookup entry, const char *key, struct buf *out, struct err *err) {
+    struct lookup member;
+    struct slice digits = {0};
+    uint64_t count = 0;
+    TRY(lookup_member(entry, slice_from_text(key), &member, err));
+    TRY(member.kind == JSON_NUMBER ? lookup_text(member, &digits, err) : OK);
+    REQUIRE(slice_to_u64(digits, &count), err, ERR_MALFORMED, "%s is no count", key);
+    json_member_u64(out, key, count);
+    return OK;
+}
+
+static result copy_exports(struct slice stored, struct buf *out, struct err *err) {
+    struct lookup list;
+    struct lookup_walk walk;
+    TRY(json_check(stored, err));
+    TRY(lookup_root(stored, &list, err));
+    TRY(lookup_first(list, &walk, err));
+    json_open(out, '[');
+    while (walk.has_item) {
+        struct json_string name;
+        TRY(lookup_member_string(walk.item, "name", &name, err));
+        json_open(out, '{');
+        json_key(out, "name");
+        json_string(out, name.raw);  // no function's name needs an escape
+        TRY(copy_count(walk.item, "param_count", out, err));
+        TRY(copy_count(walk.item, "result_count", out, err));
+        json_close(out, '}');
+        TRY(lookup_next(&walk, err));
     }
-    buf_free(&release->exports);
-    buf_put_text(&release->exports, "null");
-    return buf_finish(&release->exports, "the list of exports", err);
+    json_close(out, ']');
+    TRY(buf_finish(out, "the list of exports", err));
+    REQUIRE(slice_equal(buf_slice(out), stored), err, ERR_MALFORMED, "it is not as json_exports writes it");
+    return OK;
+}
+
+result release_take_exports(struct release *release, struct slice stored, struct err *err) {
+    if (slice_is(stored, NO_EXPORTS)) {
+        return list_no_exports(release, err);
+    }
+    result copied = copy_exports(stored, &release->exports, err);
+    if (copied.code != ERR_MALFORMED && copied.code != ERR_LIMIT) {
+        return copied;
+    }
+    release->is_stale = true;
+    return list_no_exports(release, err);
 }
 
 result release_build(struct release *release, const struct progress_listener *progress, struct component **outline,

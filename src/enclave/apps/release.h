@@ -40,6 +40,9 @@ RESULT release_new(struct tenant *tenant, struct release_settings *settings, str
 // `outline` gets the component without its code, which the caller frees even on failure. `progress` may be NULL.
 RESULT release_build(struct release *release, const struct progress_listener *progress, struct component **outline,
                      struct err *err);
+// Takes the list of exports from a stored record. Listings show it as it is, so one that we could not have written is
+// left out, and makes the release stale.
+RESULT release_take_exports(struct release *release, struct slice stored, struct err *err);
 // Call it once the settings are final.
 RESULT release_apply_settings(struct release *release, struct err *err);
 // Call it once the release is complete and stored.
