@@ -261,6 +261,18 @@ def test_an_admin_of_the_app_edits_its_roles(server, customers):
     assert "no action" in roles("promote")
 
 
+def test_only_a_known_caller_learns_that_an_app_has_no_roles(server):
+    server.deploy("roleless", "hello", access="private")
+    server.deploy("with-roles", "hello", permissions='{"version":1}')
+
+    def answer(app, token):
+        return message(command(server, "app_roles", app=app, app_auth=token, action="my_roles"))
+
+    for stranger in (None, "made-up"):
+        assert answer("roleless", stranger) == answer("with-roles", stranger)
+    assert "has no permissions" in answer("roleless", server.admin_token)
+
+
 def test_the_leaf_shows_the_dependency_set_in_order(server, attesting):
     first, second = ("a", ["sgx:01", "sgx:02"], [("1.2", b"x"), ("1.2", b"y")]), ("b", [], [])
     shuffled = dependency_set(second, ("a", first[1][::-1], first[2][::-1]))

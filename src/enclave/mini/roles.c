@@ -107,10 +107,13 @@ static result identify(struct invocation *invocation, struct err *err) {
     struct release *release = NULL;
     TRY(invocation_release(invocation, &release, err));
     TRY(attested_check_call(release, call->binding, err));
-    REQUIRE(rule_has(&release->settings.rule, RULE_HAS_PERMISSIONS), err, ERR_UNSUPPORTED,
-            "the app '%s' has no permissions, and so no roles", call->app->name.text);
+    bool has_permissions = rule_has(&release->settings.rule, RULE_HAS_PERMISSIONS);
     permit_offer(&call->permit, invocation->token);
-    return permit_identify(&call->permit, call->app, release, err);
+    // First, since an app's rule is no stranger's business.
+    TRY(permit_identify(&call->permit, call->app, release, err));
+    REQUIRE(has_permissions, err, ERR_UNSUPPORTED, "the app '%s' has no permissions, and so no roles",
+            call->app->name.text);
+    return OK;
 }
 
 static result act(struct invocation *invocation, struct err *err) {
