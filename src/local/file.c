@@ -8,11 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define READ_STEP_BYTES (16 * KIB)
 #define WORD_FILE_MAX_BYTES (64 * KIB)
+#define DRAFT_SUFFIX ".cloister-draft"
+#define OWN_DESCRIPTORS "/proc/self/fd"
 
 result path_join(struct path *out, const char *folder, const char *name, struct err *err) {
     int len = snprintf(out->text, sizeof out->text, "%s/%s", folder, name);
@@ -118,31 +121,104 @@ static bool write_durably(int fd, struct slice contents, mode_t mode) {
     return fchmod(fd, mode) == 0 && fsync(fd) == 0;
 }
 
-static bool sync_folder_of(struct path path) {
-    DEFER(fd_close) int fd = open(dirname(path.text), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+// Where the file system has no locks, writers of one file must take turns by themselves.
+static void lock(int fd) {
+    while (flock(fd, LOCK_EX) != 0 && errno == EINTR) {
+    }
+}
+
+static bool has_name(int fd, const char *name) {
+    struct stat opened;
+    struct stat named;
+    return fstat(fd, &opened) == 0 && lstat(name, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+// A writer locks its draft, so one that still has its name when the lock comes free was left by a killed writer.
+static bool await_or_remove_draft(const char *draft) {
+    DEFER(fd_close) int fd = open(draft, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        return errno == ENOENT;
+    }
+    lock(fd);
+    return !has_name(fd, draft) || unlink(draft) == 0;
+}
+
+static bool give_name(int unnamed, const char *name) {
+    char self[sizeof OWN_DESCRIPTORS "/2147483647"];
+    (void)snprintf(self, sizeof self, OWN_DESCRIPTORS "/%d", unnamed);
+    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+// Takes the name `draft` for the file `*fd`, or for a new one if that is -1.
+static bool claim_draft(int *fd, const char *draft) {
+    if (*fd >= 0) {
+        lock(*fd);
+    }
+    for (;;) {
+        DEFER(fd_close) int fresh =
+            *fd < 0 ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE_SECRET) : -1;
+        if (fresh >= 0) {
+            lock(fresh);
+            // Before the lock, another writer may have taken it for a killed one's.
+            if (has_name(fresh, draft)) {
+                *fd = fd_take(&fresh);
+                return true;
+            }
+        } else if (*fd >= 0 && give_name(*fd, draft)) {
+            return true;
+        } else if (errno != EEXIST || !await_or_remove_draft(draft)) {
+            return false;
+        }
+    }
+}
+
+// Where the file system can, the file has no name until it is whole, so that a kill leaves nothing behind. But only a
+// named file can replace another. That name is always the same, so the next writer removes what a kill has left.
+static bool write_in_folder(const char *folder, const char *path, const char *draft, struct slice contents, mode_t mode,
+                            bool replaces) {
+    bool can_name = access(OWN_DESCRIPTORS, X_OK) == 0;
+    DEFER(fd_close) int fd = can_name ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE_SECRET) : -1;
+    bool is_unnamed = fd >= 0;
+    if (is_unnamed && !write_durably(fd, contents, mode)) {
+        return false;
+    }
+    if (is_unnamed && !replaces) {
+        return give_name(fd, path);
+    }
+    if (!claim_draft(&fd, draft)) {
+        return false;
+    }
+    bool is_done = (is_unnamed || write_durably(fd, contents, mode)) && (replaces ? rename : link)(draft, path) == 0;
+    int cause = errno;
+    if (has_name(fd, draft)) {
+        unlink(draft);
+    }
+    errno = cause;
+    return is_done;
+}
+
+static bool sync_folder(const char *folder) {
+    DEFER(fd_close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd >= 0 && fsync(fd) == 0;
 }
 
-// Writes a file beside `path`, and gives it that name with `publish`, which is rename or link.
-static result write_and_publish(const char *path, struct slice contents, mode_t mode,
-                                int (*publish)(const char *, const char *), struct err *err) {
+static result write_file(const char *path, struct slice contents, mode_t mode, bool replaces, struct err *err) {
     struct path draft;
-    int len = snprintf(draft.text, sizeof draft.text, "%s.XXXXXX", path);
+    int len = snprintf(draft.text, sizeof draft.text, "%s" DRAFT_SUFFIX, path);
     REQUIRE(len > 0 && (size_t)len < sizeof draft.text, err, ERR_LIMIT, "a path is longer than %d bytes", PATH_MAX);
-    DEFER(fd_close) int fd = mkostemp(draft.text, O_CLOEXEC);
-    REQUIRE(fd >= 0, err, ERR_IO, "cannot write %s: %s", path, strerror(errno));
-    bool is_done = write_durably(fd, contents, mode) && publish(draft.text, path) == 0 && sync_folder_of(draft);
-    int cause = errno;
-    unlink(draft.text);
-    REQUIRE(is_done || cause != EEXIST, err, ERR_CONFLICT, "%s already exists", path);
-    REQUIRE(is_done, err, ERR_IO, "cannot write %s: %s", path, strerror(cause));
+    struct path room = draft;
+    const char *folder = dirname(room.text);
+    bool is_done = write_in_folder(folder, path, draft.text, contents, mode, replaces) && sync_folder(folder);
+    REQUIRE(is_done || errno != EEXIST, err, ERR_CONFLICT, "%s already exists", path);
+    REQUIRE(is_done, err, ERR_IO, "cannot write %s: %s", path, strerror(errno));
     return OK;
 }
 
 result file_replace(const char *path, struct slice contents, mode_t mode, struct err *err) {
-    return write_and_publish(path, contents, mode, rename, err);
+    return write_file(path, contents, mode, true, err);
 }
 
 result file_create(const char *path, struct slice contents, mode_t mode, struct err *err) {
-    return write_and_publish(path, contents, mode, link, err);
+    return write_file(path, contents, mode, false, err);
 }
