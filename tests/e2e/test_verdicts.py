@@ -195,6 +195,17 @@ def test_a_server_of_another_make_is_asked_under_any_name_while_others_are_serve
     assert_fetch_failed(fetch(server, route.url), "not trusted", NOT_SENT)
 
 
+def test_interim_replies_may_come_before_the_quote(server, impostor, simulated_quote):
+    def fetch_after(status, count):
+        interim = http.head(f"HTTP/1.1 {status} Interim", {}) * count
+        _, route = impostor(lambda data: ratls.resigned(simulated_quote, data), before=[interim])
+        return fetch(server, route.url, ratls=policy())
+
+    assert_fetch_failed(fetch_after(101, 1), "status 101", NOT_SENT)
+    assert_fetch_failed(fetch_after(103, 17), "more 1xx replies than the limit of 16", NOT_SENT)
+    assert body_of(fetch_after(103, 16)) == b"served"
+
+
 def unsigned(quote, data):
     return quote[: ratls.REPORT_DATA.start] + data + quote[ratls.REPORT_DATA.stop :]
 

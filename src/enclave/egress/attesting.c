@@ -6,10 +6,12 @@
 #include "enclave/attest/servers.h"
 #include "enclave/egress/fetch.h"
 #include "enclave/egress/peer.h"
+#include "enclave/egress/transfer.h"
 #include "enclave/json/control.h"
 #include "enclave/task/task.h"
 #include "wire/base64.h"
 
+#define STATUS_SWITCHING_PROTOCOLS 101
 #define STATUS_OK 200
 #define STATUS_NO_CONTENT 204
 #define MESSAGE_BYTE_COST_NS 10
@@ -37,7 +39,7 @@ static result send_message(struct http_stream *stream, const struct authority *a
     return send_all(stream, buf_slice(&whole), err);
 }
 
-static result read_reply(struct http_stream *stream, struct buf *body, struct err *err) {
+static result read_message(struct http_stream *stream, struct buf *body, struct err *err) {
     for (struct http_event event = {HTTP_NEED_INPUT}; event.kind != HTTP_GOT_END;) {
         TRY(http_stream_poll(stream, &event, err));
         buf_put(body, event.body);
@@ -48,6 +50,20 @@ static result read_reply(struct http_stream *stream, struct buf *body, struct er
         }
     }
     return task_step(body->len * MESSAGE_BYTE_COST_NS, err);
+}
+
+// Any request may get 1xx replies first (RFC 9110, 15.2).
+static result read_reply(struct http_stream *stream, struct buf *body, struct err *err) {
+    for (unsigned interim_count = 1;; interim_count++) {
+        TRY(read_message(stream, body, err));
+        unsigned status = stream->parser.head.status;
+        if (status / 100 != 1 || status == STATUS_SWITCHING_PROTOCOLS) {
+            return OK;
+        }
+        REQUIRE(interim_count <= TRANSFER_INTERIM_MAX, err, ERR_LIMIT,
+                "there are more 1xx replies than the limit of %d", TRANSFER_INTERIM_MAX);
+        http_stream_next(stream);
+    }
 }
 
 static struct slice text_member(struct json_object *document, const char *name) {
