@@ -6,6 +6,7 @@
 #include "enclave/guest/wasi_table.h"
 #include "enclave/web/fields.h"
 #include "enclave/web/interfaces.h"
+#include "enclave/web/once.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -107,13 +108,12 @@ static result incoming_stream(const struct host_call *call, struct err *err) {
     struct reader *body = NULL;
     struct reader *stream = NULL;
     TRY(reader_of(call, &incoming_body, &body, err));
-    if (body->has_given) {
-        place_case(call->result, CASE_ERROR);
+    struct place ok;
+    if (!web_give_once(call->result, &body->has_given, &ok)) {
         return OK;
     }
-    body->has_given = true;
     TRY(reader_new(body->pipe, &stream, err));
-    return wasi_place_input_stream(place_case(call->result, CASE_OK), &stream->stream, err);
+    return wasi_place_input_stream(ok, &stream->stream, err);
 }
 
 static result incoming_finish(const struct host_call *call, struct err *err) {
@@ -139,16 +139,10 @@ static result trailers_subscribe(const struct host_call *call, struct err *err) 
 static result trailers_get(const struct host_call *call, struct err *err) {
     struct reader *trailers = NULL;
     TRY(reader_of(call, &future_trailers, &trailers, err));
-    if (trailers->pipe->state == PIPE_OPEN) {
-        return wasi_answer_none(call, err);
-    }
-    struct place once = place_case(call->result, CASE_SOME);
-    if (trailers->has_given) {
-        place_case(once, CASE_ERROR);
+    struct place outcome;
+    if (!web_give_once_ready(call->result, trailers->pipe->state != PIPE_OPEN, &trailers->has_given, &outcome)) {
         return OK;
     }
-    trailers->has_given = true;
-    struct place outcome = place_case(once, CASE_OK);
     if (trailers->pipe->state == PIPE_BROKEN) {
         return web_place_failure(place_case(outcome, CASE_ERROR), &trailers->pipe->failure, err);
     }
@@ -267,13 +261,12 @@ static result outgoing_write(const struct host_call *call, struct err *err) {
     TRY(value_resource(host_argument(call, 0), &outgoing_body, &object, err));
     struct writer *body = object;
     struct writer *stream = NULL;
-    if (body->has_given) {
-        place_case(call->result, CASE_ERROR);
+    struct place ok;
+    if (!web_give_once(call->result, &body->has_given, &ok)) {
         return OK;
     }
-    body->has_given = true;
     TRY(writer_new(body->pipe, body->terms, &stream, err));
-    return wasi_place_output_stream(place_case(call->result, CASE_OK), &stream->stream, err);
+    return wasi_place_output_stream(ok, &stream->stream, err);
 }
 
 static void drop_outgoing_bodyp(void **body) {

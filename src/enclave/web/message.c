@@ -4,6 +4,7 @@
 #include "enclave/memory/heap.h"
 #include "enclave/web/bodies.h"
 #include "enclave/web/interfaces.h"
+#include "enclave/web/once.h"
 #include "wire/http_parser.h"
 #include "wire/url.h"
 
@@ -202,13 +203,11 @@ static result give_outgoing_body(const struct host_call *call, struct message *m
 static result give_body(const struct host_call *call, struct err *err) {
     struct message *message = NULL;
     TRY(message_of(host_argument(call, 0), &message, err));
-    if (message->has_given_body) {
-        place_case(call->result, CASE_ERROR);
+    struct place ok;
+    if (!web_give_once(call->result, &message->has_given_body, &ok)) {
         return OK;
     }
-    message->has_given_body = true;
-    return (call->data ? give_outgoing_body : give_incoming_body)(call, message, place_case(call->result, CASE_OK),
-                                                                  err);
+    return (call->data ? give_outgoing_body : give_incoming_body)(call, message, ok, err);
 }
 
 // clang-format off

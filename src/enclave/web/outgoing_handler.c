@@ -3,6 +3,7 @@
 #include "enclave/guest/wasi_table.h"
 #include "enclave/web/flight.h"
 #include "enclave/web/interfaces.h"
+#include "enclave/web/once.h"
 
 #include <stdlib.h>
 
@@ -110,16 +111,10 @@ static result future_get(const struct host_call *call, struct err *err) {
     void *object = NULL;
     TRY(value_resource(host_argument(call, 0), &future_resource, &object, err));
     struct future *future = object;
-    if (!flight_has_answer(future->flight)) {
-        return wasi_answer_none(call, err);
-    }
-    struct place once = place_case(call->result, CASE_SOME);
-    if (future->has_given) {
-        place_case(once, CASE_ERROR);
+    struct place outcome;
+    if (!web_give_once_ready(call->result, flight_has_answer(future->flight), &future->has_given, &outcome)) {
         return OK;
     }
-    future->has_given = true;
-    struct place outcome = place_case(once, CASE_OK);
     const struct web_failure *failure = NULL;
     struct message *response = flight_take_answer(future->flight, &failure);
     return response ? place_resource(place_case(outcome, CASE_OK), &incoming_response_resource, response, err)
