@@ -5,7 +5,8 @@ import itertools
 import pytest
 from helpers import assert_refused
 
-from harness.documents import Collection, batch
+from harness.documents import Collection, batch, read_chunks
+from harness.polling import wait_until
 from harness.units import KIB, MIB
 
 APPS = ["librarian", "finder"]
@@ -76,6 +77,37 @@ def test_a_token_ends_when_it_is_revoked_or_its_collection_is_removed(server, sh
     assert_refused(shelf.ask("POST", "/tokens", {"access": "all"}), 400, "'read' or 'write'")
     assert_refused(shelf.ask("POST", "/tokens", {"acess": "write"}), 400, "no 'acess'")
     assert_refused(shelf.ask("POST", "/tokens", {"label": "x" * 129}), 413, "128 bytes")
+
+
+def issue(shelf, access):
+    """The collection as a new token's holder sees it, and the path that revokes that token."""
+    issued = shelf.ask("POST", "/tokens", {"access": access}).ok()
+    return Collection(shelf.server, shelf.name, issued["token"]), f"/tokens/{issued['id']}"
+
+
+@pytest.mark.parametrize("route", [("GET", "/documents/log"), ("POST", "/search", b'{"patterns":["match"]}')])
+def test_revoking_a_token_ends_its_downloads_and_searches_and_no_others(server, shelf, route):
+    shelf.put("log", (b"match".ljust(1023) + b"\n") * 32 * KIB)
+    (revoked, path), (kept, _) = issue(shelf, "read"), issue(shelf, "read")
+    with server.connect() as doomed, server.connect() as other:
+        doomed_start, other_start = doomed.exchange(revoked.request(*route)), other.exchange(kept.request(*route))
+        shelf.ask("DELETE", path).ok()
+        reply = read_chunks(doomed, doomed_start)
+        assert (reply.is_whole, reply.cause) == (False, "the token has been revoked")
+        assert len(read_chunks(other, other_start).whole()) >= 32 * MIB
+
+
+@pytest.mark.parametrize("late", [b"", b"late"], ids=["empty", "with bytes"])
+def test_a_batch_stores_nothing_once_its_token_is_revoked(server, shelf, late):
+    writer, path = issue(shelf, "write")
+    rest = batch([("late", late)])
+    request = writer.request("POST", "/documents", batch([("early", bytes(MIB))]) + rest)
+    with server.connect() as connection:
+        connection.send(request[: -len(rest)])
+        wait_until(lambda: "early" in shelf.sizes(), "the first document is stored")
+        shelf.ask("DELETE", path).ok()
+        assert_refused(connection.exchange(rest), 401, "the token has been revoked")
+    assert shelf.sizes().keys() == {"a", "early"}
 
 
 def test_tenants_have_their_own_names_and_the_operator_sees_none_of_them(server, shelf, acme):

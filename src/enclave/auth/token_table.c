@@ -16,6 +16,14 @@ result token_table_find(const struct token_table *table, struct slice token, str
     return store_find(cursor, store_key_join(&(struct store_key){0}, table->prefix, SLICE_OF(hash)), err);
 }
 
+struct token_id token_table_id(const struct token_table *table, const struct store_cursor *cursor) {
+    struct token_id id;
+    struct slice hash = cursor->entry.key;
+    slice_take_up_to(&hash, table->prefix.len);
+    ASSERT(slice_take_copy(&hash, &id, sizeof id));
+    return id;
+}
+
 static void describe(const struct token_table *table, struct slice hash, struct slice record, struct buf *out) {
     struct slice label;
     record_find(record, "label", &label);

@@ -7,6 +7,10 @@
 #define TOKEN_ID_BYTES 8
 #define TOKEN_LABEL_MAX_BYTES 128
 
+struct token_id {
+    uint8_t bytes[TOKEN_ID_BYTES];
+};
+
 struct token_table {
     struct store *store;
     struct slice prefix;
@@ -21,6 +25,8 @@ struct token_table {
 // Leaves the cursor on the token's record, or without an entry.
 RESULT token_table_find(const struct token_table *table, struct slice token, struct store_cursor *cursor,
                         struct err *err);
+// The id of the token that token_table_find has found.
+struct token_id token_table_id(const struct token_table *table, const struct store_cursor *cursor);
 // Writes an object for each token.
 RESULT token_table_list(const struct token_table *table, struct buf *out, struct err *err);
 

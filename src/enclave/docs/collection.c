@@ -38,13 +38,47 @@ struct collection *collection_hold(struct collection *collection) {
     return collection;
 }
 
-void collection_drop(struct collection *collection) {
+static void drop_original(struct collection *collection) {
     if (--collection->references) {
         return;
     }
     tree_remove(&held, &collection->node);
     tenant_drop(collection->tenant);
     free(collection);
+}
+
+void collection_drop(struct collection *collection) {
+    struct collection *original = collection->original;
+    if (collection != original) {
+        if (--collection->references) {
+            return;
+        }
+        list_remove(&collection->loan_node);
+        free(collection);
+    }
+    drop_original(original);
+}
+
+result collection_lend(struct collection *collection, const struct token_id *token, struct collection **out,
+                       struct err *err) {
+    struct collection *loan = *out = malloc(sizeof *loan);
+    REQUIRE_MEMORY(loan, err);
+    *loan = (struct collection){.tenant = collection->tenant,
+                                .name = collection->name,
+                                .id = collection->id,
+                                .key = collection->key,
+                                .created_at = collection->created_at,
+                                .original = collection_hold(collection->original),
+                                .references = 1,
+                                .token = *token};
+    list_push(&loan->original->loans, &loan->loan_node);
+    return OK;
+}
+
+void collection_recall(struct collection *collection, const struct token_id *token) {
+    LIST_EACH (loan, &collection->original->loans, struct collection, loan_node) {
+        loan->is_recalled = loan->is_recalled || slice_equal(SLICE_OF(loan->token), SLICE_OF(*token));
+    }
 }
 
 static result hold_stored(struct tenant *tenant, const struct store_entry *entry, struct collection **out,
@@ -60,6 +94,7 @@ static result hold_stored(struct tenant *tenant, const struct store_entry *entry
     fresh->node = (struct tree_node){.key = (uintptr_t)tenant, .name = SLICE_OF(fresh->id)};
     *out = TREE_ENTRY_OF(tree_find_both(&held, fresh->node.key, fresh->node.name), struct collection, node);
     if (!*out) {
+        fresh->original = fresh;
         fresh->tenant = tenant_hold(tenant);
         fresh->created_at = record_u64(entry->value, "created_at");
         tree_insert(&held, &fresh->node);
@@ -143,12 +178,14 @@ result collection_create(struct tenant *tenant, struct slice name, struct collec
 }
 
 result collection_check(const struct collection *collection, struct err *err) {
-    REQUIRE(!collection->is_removed, err, ERR_NOT_FOUND, "the collection '%s' has been removed", collection->name.text);
+    REQUIRE(!collection->original->is_removed, err, ERR_NOT_FOUND, "the collection '%s' has been removed",
+            collection->name.text);
+    REQUIRE(!collection->is_recalled, err, ERR_UNAUTHENTICATED, "the token has been revoked");
     return tenant_check_active(collection->tenant, err);
 }
 
 result collection_lock(struct collection *collection, struct lock_turn *turn, struct err *err) {
-    TRY(lock_acquire(&collection->changing, turn, err));
+    TRY(lock_acquire(&collection->original->changing, turn, err));
     return collection_check(collection, err);
 }
 
@@ -160,9 +197,9 @@ result collection_remove(struct collection *collection, struct err *err) {
     store_batch_delete(&batch, record_key(name_slice(&collection->name), &room));
     store_batch_drop_prefix(&batch, contents_prefix(&collection->id, &room));
     // Readers must know before the first document goes.
-    collection->is_removed = true;
+    collection->original->is_removed = true;
     result committed = store_commit(collection->tenant->store, &batch, err);
-    collection->is_removed = !failed(committed);
+    collection->original->is_removed = !failed(committed);
     return committed;
 }
 

@@ -2,6 +2,7 @@
 // later collection has, so one of the same name starts without documents, tokens or grants. These wait for the disk.
 #pragma once
 
+#include "enclave/auth/token_table.h"
 #include "enclave/tenants/tenant.h"
 
 #define COLLECTIONS_MAX 1024
@@ -10,18 +11,27 @@ struct collection_id {
     uint8_t bytes[16];
 };
 
-// It is in memory only while somebody holds it.
+// It is in memory only while somebody holds it. A request that came with a token holds a *loan*: a copy that refers to
+// the original for all that changes, and that stops working when the token is revoked.
 struct collection {
     struct tenant *tenant;  // held
     struct name name;
     struct collection_id id;
     struct key key;
     uint64_t created_at;
+    struct collection *original;  // itself, unless it is a loan; then it is held
+    size_t references;
+
+    // Of an original.
     struct lock changing;  // every writer holds it from its first read to its commit
     bool is_removed;
-
     struct tree_node node;
-    size_t references;
+    struct list loans;
+
+    // Of a loan.
+    struct token_id token;
+    bool is_recalled;
+    struct list_node loan_node;
 };
 
 // These letters are stored.
@@ -47,11 +57,16 @@ struct collection *collection_hold(struct collection *collection);
 void collection_drop(struct collection *collection);
 DEFINE_FREEP(struct collection, collection_drop)
 
+// Neither waits. The caller holds the loan.
+RESULT collection_lend(struct collection *collection, const struct token_id *token, struct collection **out,
+                       struct err *err);
+void collection_recall(struct collection *collection, const struct token_id *token);
+
 // Its contents are deleted in the background.
 RESULT collection_remove(struct collection *collection, struct err *err);
 
-// Fails if it has been removed, or as tenant_check_active does. Whoever reads for long asks again as it goes, and at
-// the end, since a removal would otherwise look like a shorter answer.
+// Fails if it has been removed or recalled, or as tenant_check_active does. Whoever reads for long asks again as it
+// goes, and at the end, since a removal would otherwise look like a shorter answer.
 RESULT collection_check(const struct collection *collection, struct err *err);
 // Takes `changing`, and then checks.
 RESULT collection_lock(struct collection *collection, struct lock_turn *turn, struct err *err);

@@ -89,8 +89,8 @@ result document_next(struct document_cursor *cursor, struct err *err) {
 static struct tree readers;
 
 void document_charge_readers(const struct collection *collection, const struct blob_name *pack) {
-    struct document_reader *reader =
-        TREE_ENTRY_OF(tree_find_both(&readers, (uintptr_t)collection, SLICE_OF(*pack)), struct document_reader, node);
+    struct document_reader *reader = TREE_ENTRY_OF(
+        tree_find_both(&readers, (uintptr_t)collection->original, SLICE_OF(*pack)), struct document_reader, node);
     if (reader && !reader->reservation.bytes) {
         reader->reservation.store = collection->tenant->store;
         store_reserve_firmly(&reader->reservation, reader->pack_size);
@@ -116,7 +116,7 @@ result document_reader_begin(struct document_reader *reader, const struct collec
     }
     blob_hold_begin(&reader->hold, &place->pack);
     reader->pack_size = place->pack_size;
-    reader->node = (struct tree_node){.key = (uintptr_t)collection, .name = SLICE_OF(reader->hold.name)};
+    reader->node = (struct tree_node){.key = (uintptr_t)collection->original, .name = SLICE_OF(reader->hold.name)};
     tree_insert(&readers, &reader->node);
     struct blob_ref ref = {.name = place->pack, .size = place->pack_size};
     TRY(document_pack_key(collection, &place->pack, &ref.key, err));

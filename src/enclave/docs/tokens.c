@@ -51,7 +51,15 @@ result collection_token_verify(struct slice token, struct collection **collectio
     result opened = collection_open(tenant, name, &current, err);
     TRY(opened.code == ERR_NOT_FOUND ? OK : opened);
     REQUIRE(current && slice_equal(SLICE_OF(current->id), SLICE_OF(id)), err, ERR_UNAUTHENTICATED, UNKNOWN_TOKEN);
-    *collection = TAKE(current);
+
+    struct token_table table = table_of(tenant, &id, &(struct store_key){0});
+    struct token_id token_id = token_table_id(&table, &cursor);
+    DEFER(collection_dropp) struct collection *loan = NULL;
+    TRY(collection_lend(current, &token_id, &loan, err));
+    // It may have been revoked while the collection was opened, when there was no loan to recall.
+    DEFER(store_cursor_end) struct store_cursor again = {0};
+    TRY(find(tenant, &id, token, &again, err));
+    *collection = TAKE(loan);
     return OK;
 }
 
@@ -87,5 +95,10 @@ result collection_token_revoke(struct collection *collection, struct slice id, s
     DEFER(store_batch_free) struct store_batch batch = {0};
     TRY(collection_lock(collection, &turn, err));
     TRY(token_table_revoke(&table, id, &batch, err));
-    return store_commit(table.store, &batch, err);
+    TRY(store_commit(table.store, &batch, err));
+    // A batch of documents need never end, so its sender would otherwise keep its access for good.
+    struct token_id revoked;
+    ASSERT(slice_to_bytes_from_hex(id, revoked.bytes, sizeof revoked));
+    collection_recall(collection, &revoked);
+    return OK;
 }
