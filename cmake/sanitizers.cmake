@@ -12,7 +12,7 @@ set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 set(sanitize -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 set(support ${CMAKE_SOURCE_DIR}/tests/sanitizers)
 add_compile_options("$<${is_no_module}:${sanitize}>")
-add_link_options("$<${is_no_module}:${sanitize}>")
+add_link_options("$<${is_program}:${sanitize}>")
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # As shared libraries, the two do not agree on where reports go.
   add_link_options("$<${is_program}:-static-libasan;-static-libubsan>")
@@ -40,7 +40,8 @@ function(adapt_product)
   wrap(cloister PRIVATE host.c execve)
   # It runs before the sanitizer has started.
   set_source_files_properties(src/enclave/memory/malloc.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=address)
-  set_target_properties(library PROPERTIES EXCLUDE_FROM_ALL ON)
+  # It takes the sanitizers' functions from the program that loads it.
+  target_link_options(library PRIVATE LINKER:-z,undefs)
   if(CLOISTER_COVERAGE)
     foreach(target common attest enclave cloister-enclave)
       target_compile_options(${target} PRIVATE --coverage)

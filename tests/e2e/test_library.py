@@ -1,33 +1,44 @@
-"""libcloister.so through its public header. The tests of bindings/java cover the other functions."""
+"""libcloister.so through its public header, from programs in C. The tests of bindings/java go into more detail."""
 
-import ctypes
-import os
+import contextlib
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import paths
+from harness import paths, sanitizers
 from harness.polling import PATIENCE_S
 
-LIBRARY = paths.LIBRARY
+APPS = ["hello"]
+LIBRARY = paths.BUILD / "lib/libcloister.so"
 HEADER = paths.ROOT / "include/cloister.h"
-UNKNOWN_LENGTH = ctypes.c_uint64(-1)
-OK, INVALID, CANCELLED = 0, 2, 11
+SANITIZE = ["-fsanitize=address,undefined", "-static-libasan", "-static-libubsan"] if sanitizers.ARE_ON else []
+OK, INVALID, CANCELLED = (0, ""), 2, 11
 
 
-@pytest.fixture(scope="module")
-def library():
-    loaded = ctypes.CDLL(str(LIBRARY))
-    loaded.cloister_message.restype = ctypes.c_char_p
-    return loaded
+class User:
+    """tests/library/user.c. An outcome is a status and a message."""
+
+    def __init__(self, process):
+        self._process = process
+        self.connected = self._read_outcome()
+
+    def do(self, action, collection):
+        print(action, collection, file=self._process.stdin, flush=True)
+        return self._read_outcome()
+
+    def _read_outcome(self):
+        status, _, message = self._process.stdout.readline().partition(" ")
+        return int(status), message.strip()
 
 
-def connect(library, *words):
-    handle = ctypes.c_void_p()
-    options = (ctypes.c_char_p * (len(words) + 2))(*map(os.fsencode, words))
-    return library.cloister_connect(options, ctypes.byref(handle)), handle
+@contextlib.contextmanager
+def connect(*options):
+    command = [paths.BUILD / "tests/library-user", *options]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield User(process)
+        process.stdin.close()
+        assert process.wait(PATIENCE_S) == 0
 
 
 def test_only_the_header_is_visible():
@@ -46,6 +57,7 @@ def test_example_in_the_manual_builds_and_runs(server, tmp_path):
         "-Werror",
         f"-I{HEADER.parent}",
         f"-Wl,-rpath,{LIBRARY.parent}",
+        *SANITIZE,
     ]
     subprocess.run(["cc", *flags, "-o", program, "-xc", "-", "-xnone", LIBRARY], input=source, text=True, check=True)
     found = subprocess.check_output([program], input=b"Rent\nInvoice 7\n", env={"CLOISTER_DATA": server.data})
@@ -53,32 +65,28 @@ def test_example_in_the_manual_builds_and_runs(server, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "value"), [("mrenclav", "00"), ("allow-simulated", "false"), ("mrenclave", "")])
-def test_doubtful_option_is_refused(library, server, name, value):
-    status, handle = connect(library, "data", server.data, name, value)
-    assert status == INVALID
-    assert name.encode() in library.cloister_message(handle)
-    library.cloister_close(handle)
+def test_doubtful_option_is_refused(server, name, value):
+    with connect("data", server.data, name, value) as user:
+        status, message = user.connected
+    assert (status, name in message) == (INVALID, True), message
 
 
-def test_cancel_ends_an_upload_that_waits_for_its_descriptor(library, server):
-    status, handle = connect(library, "data", server.data)
-    assert status == library.cloister_docs_create(handle, b"waiting") == OK
-    source, sink = os.pipe()
-    with ThreadPoolExecutor() as threads, os.fdopen(sink, "wb") as writer:
-        upload = threads.submit(library.cloister_docs_put_fd, handle, b"waiting", b"a", source, UNKNOWN_LENGTH)
-        writer.write(bytes(1 << 20))  # more than a pipe holds, so the upload is under way
-        library.cloister_cancel(handle)
-        assert upload.result(PATIENCE_S) == CANCELLED
-    os.close(source)
-    library.cloister_close(handle)
+def test_one_handle_serves_for_documents_tokens_grants_and_calls(server):
+    with connect("data", server.data) as user:
+        assert [user.do(action, "toured") for action in ("create", "documents", "access", "destroy")] == [OK] * 4
+
+
+def test_cancel_ends_an_upload_that_waits_for_its_descriptor(server):
+    with connect("data", server.data) as user:
+        assert user.connected == user.do("create", "waiting") == OK
+        assert user.do("cancel", "waiting")[0] == CANCELLED
     assert server.manage("GET", "/v1/docs/waiting/documents").ok()["documents"] == []
 
 
-def test_handle_attests_again_after_a_restart(library, start_server):
+def test_handle_attests_again_after_a_restart(start_server):
     first = start_server(may_exit=True)
-    status, handle = connect(library, "data", first.data)
-    assert status == OK
-    first.stop()
-    start_server(data=first.data, listen=f"127.0.0.1:{first.port}")
-    assert library.cloister_docs_create(handle, b"later") == OK, library.cloister_message(handle)
-    library.cloister_close(handle)
+    with connect("data", first.data) as user:
+        assert user.connected == OK
+        first.stop()
+        start_server(data=first.data, listen=f"127.0.0.1:{first.port}")
+        assert user.do("create", "later") == OK
