@@ -14,9 +14,11 @@ result fields_parse(struct slice text, size_t limit_bytes, const char *what, str
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     *out = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.len);
     bool is_whole = json_tokener_get_parse_end(tokener) == text.len;
-    bool had_room = json_tokener_get_error(tokener) != json_tokener_error_size;
+    enum json_tokener_error flaw = json_tokener_get_error(tokener);
     json_tokener_free(tokener);
-    REQUIRE_MEMORY(had_room, err);
+    REQUIRE_MEMORY(flaw != json_tokener_error_size, err);
+    REQUIRE(flaw != json_tokener_error_depth, err, ERR_MALFORMED, "%s nests deeper than the limit of %d levels", what,
+            FIELDS_DEPTH_MAX);
     REQUIRE(is_whole && json_object_is_type(*out, json_type_object), err, ERR_MALFORMED, "%s is not a JSON object",
             what);
     return OK;

@@ -46,8 +46,8 @@ struct verify_options {
 struct verdict {
     bool is_simulated;  // if so, nothing was proved, and the rest is zero
     enum tcb_status tcb_status;
-    char advisories[VERDICT_ADVISORIES_MAX_BYTES];  // Intel's ids, separated by commas
-    uint64_t expires_s;                             // when the first certificate, list or document lapses
+    char advisories[VERDICT_ADVISORIES_MAX_BYTES + 1];  // Intel's ids, separated by commas
+    uint64_t expires_s;                                 // when the first certificate, list or document lapses
 };
 
 // Checks every signature, the chains to the root, both revocation lists, the quoting enclave's identity, the TCB status

@@ -9,6 +9,6 @@
 // Holds the server's URL while it runs.
 #define DATA_URL_FILE "url"
 
-// Of a token or a URL, with the NUL that ends it.
-#define TOKEN_MAX_BYTES 4096
+// Of a token or a URL, with the NUL that ends it. A token may be as long as any that the enclave accepts.
+#define TOKEN_MAX_BYTES (16 * 1024 + 1)
 #define DATA_URL_MAX_BYTES 512

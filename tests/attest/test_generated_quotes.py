@@ -165,11 +165,51 @@ def test_a_quote_with_a_byte_changed_or_cut_short_is_refused(check, is_tdx):
         assert "cut short" in check(quote[:length], collateral, maker.now, maker.root_pin)["error"]
 
 
-def test_sizes_are_bounded(check):
+def nested(levels):
+    return 0 if levels == 1 else [nested(levels - 1)]
+
+
+def with_tcb_info_of(maker, size):
+    maker.tcb_info = {"note": ""}
+    maker.tcb_info = {"note": "x" * (size - len(maker.collateral()["tcb_info"]))}
+    return maker.quote(), maker.collateral()
+
+
+def with_chain_of(maker, size):
+    parts = maker.collateral()
+    return maker.quote(), parts | {"tcb_info_issuer_chain": parts["tcb_info_issuer_chain"].ljust(size)}
+
+
+def with_advisories_of(maker, size):
+    level = json.loads(maker.collateral()["tcb_info"])["tcbLevels"][0]
+    ids = [f"SA-{i}".ljust(99, "0") for i in range(10)]
+    ids.append("S" * (size - len(",".join([*ids, ""]))))
+    maker.tcb_info = {"tcbLevels": [level | {"advisoryIDs": ids}]}
+    return maker.quote(), maker.collateral()
+
+
+SIZES = {
+    "quote": (16384, lambda maker, size: (maker.quote().ljust(size, b"\0"), maker.collateral())),
+    "chain": (16384, with_chain_of),
+    "collateral": (262144, lambda maker, size: (maker.quote(), json.dumps(maker.collateral()).ljust(size))),
+    "part": (65536, with_tcb_info_of),
+    "nesting": (16, lambda maker, levels: (maker.quote(), maker.collateral() | {"note": nested(levels - 1)})),
+    "advisories": (1024, with_advisories_of),
+}
+
+
+@pytest.mark.parametrize("case", SIZES)
+def test_a_size_may_reach_its_limit_but_not_pass_it(check, case):
+    limit, make = SIZES[case]
+    maker = Maker()
+    at, past = (check(*make(maker, size), maker.now, maker.root_pin) for size in (limit, limit + 1))
+    assert at.get("status") == "UpToDate", at
+    assert f"limit of {limit} " in past["error"]
+
+
+def test_a_binary_part_and_the_length_of_a_chain_are_bounded(check):
     maker = Maker()
     quote, collateral = maker.quote(), maker.collateral()
-    assert "limit of 16384" in check(quote + bytes(16384), collateral, maker.now)["error"]
-    assert "limit of 262144" in check(quote, collateral | {"note": "x" * 262144}, maker.now)["error"]
     assert "65536" in check(quote, collateral | {"pck_crl": "00" * 65537}, maker.now)["error"]
     long_chain = collateral | {"tcb_info_issuer_chain": collateral["tcb_info_issuer_chain"] * 2}
     assert "more than 2 certificates" in check(quote, long_chain, maker.now, maker.root_pin)["error"]

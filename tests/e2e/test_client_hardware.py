@@ -113,6 +113,25 @@ def test_a_bad_reply_to_the_challenge_is_named(visit, enclave, maker, collateral
     assert enclave.has_heard_only_challenges
 
 
+@pytest.mark.parametrize(("size", "words"), [(65536, "sent"), (65537, "limit of 65536")])
+def test_a_reply_to_the_challenge_may_reach_its_limit(visit, enclave, maker, collateral_file, size, words):
+    def answer(asked):
+        reply = reply_with(maker.quote(asked.report_data), note="")
+        return reply | {"note": "x" * (size - len(json.dumps(reply)))}
+
+    enclave.answer = answer
+    assert words in visit(collateral_file)
+
+
+@pytest.mark.parametrize(("size", "words"), [(65536, "sent"), (65537, "limit of 65536")])
+def test_an_answer_of_the_pccs_may_reach_its_limit(visit, upstream, maker, size, words):
+    route = serve_as_pccs(upstream, maker.collateral())["tcb"]
+    head, _, body = route.steps[0].partition(http.HEAD_END)
+    chain = {"TCB-Info-Issuer-Chain": http.Head.parse(head).get("TCB-Info-Issuer-Chain")}
+    upstream.route(http.response(body.ljust(size), fields=chain), path=route.path)
+    assert words in visit(f"https://localhost:{upstream.port}")
+
+
 def test_the_command_line_trusts_only_intels_root(enclave, maker, upstream, authority, collateral_file):
     def refusal(*options):
         pinned = ["--url", enclave.url, "--mrenclave", maker.measurement.hex(), "--allow-simulated"]

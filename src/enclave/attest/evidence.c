@@ -3,9 +3,6 @@
 #include "attest/quote.h"
 #include "enclave/edge/request.h"
 #include "enclave/platform/platform.h"
-#include "enclave/task/task.h"
-
-#define PATIENCE_NS (30 * NS_PER_S)
 
 _Static_assert(EVIDENCE_REPORT_DATA_BYTES == SGX_REPORT_DATA_BYTES, "the report holds all of the caller's data");
 
@@ -46,8 +43,6 @@ static result get_quote(const uint8_t report_data[EVIDENCE_REPORT_DATA_BYTES], s
 }
 
 result evidence_quote(const uint8_t report_data[EVIDENCE_REPORT_DATA_BYTES], struct buf *quote, struct err *err) {
-    DEFER(task_scope_leave) struct task_scope outer =
-        task_scope_enter((struct task_scope){.deadline_ns = min_u64(task_deadline_ns(), task_now_ns() + PATIENCE_NS)});
     DEFER(buf_free) struct buf checked = buf_with_limit(EVIDENCE_QUOTE_MAX_BYTES);
     TRY_CTX(get_quote(report_data, &checked, err), err, "cannot get a quote");
     buf_put(quote, buf_slice(&checked));

@@ -20,19 +20,17 @@ def untried(reason):
     return Claim((), reason)
 
 
-LONG = "needs a wait of that length"
-FAR_SIDE = "only an input beyond the limit is tried"
+REAL_TIME = "passes outside the enclave, where an answer just within it would make a timed test"
 ESTIMATE = "the exact point depends on what else is in memory"
-INVISIBLE = "passing it changes only speed"
-MEMORY, CLOCK, SCANNER = "e2e/test_memory.py::", "e2e/test_clock.py::", "search/test_scanner.py::"
+EDGES, HARDWARE = "e2e/limits/test_edges.py::", "e2e/test_client_hardware.py::"
+LEAVES, EXPR = "unit/enclave/identity_test.c::", "unit/enclave/pattern_expr_test.c::"
+MEMORY, SCANNER = "e2e/test_memory.py::", "search/test_scanner.py::"
 SLOW, IDENTITY = "e2e/test_slow_clients.py::", "e2e/test_enclave_os_identity.py::"
 COMPONENT = "component_model/test_component_model.py::a_component_may_reach_a_limit_but_not_pass_it"
-QUOTE_SIZES = "attest/test_generated_quotes.py::sizes_are_bounded"
+QUOTE_SIZES = "attest/test_generated_quotes.py::a_size_may_reach_its_limit_but_not_pass_it"
 
 CLAIMS = {
-    "Memory budget": tried(
-        MEMORY + "four_times_the_budget_offered_at_once_is_served_or_refused", but="64 GiB needs such a machine"
-    ),
+    "Memory budget": tried(MEMORY + "four_times_the_budget_offered_at_once_is_served_or_refused"),
     "Memory that tenants share": tried(
         MEMORY + "with_default_limits_no_tenant_takes_the_last_of_the_budget", but=ESTIMATE
     ),
@@ -42,20 +40,18 @@ CLAIMS = {
     ),
     "A quote: its size": tried(
         "unit/host/quote_library_test.c::quote_library_reports_intels_code_and_an_oversized_quote",
-        but=f"30 s {LONG}, and the enclave never asks for 256 quotes at once",
+        but="the simulated quoter answers before 256 can wait",
     ),
     "Clients' connections": tried("e2e/test_proxy.py::clients_wait_while_the_host_is_out_of_descriptors", but=ESTIMATE),
     "A stop's wait": tried("e2e/test_lifecycle.py::the_drain_timeout_or_a_second_signal_cuts_off_what_is_left"),
     "Restarts in a row": tried("e2e/test_lifecycle.py::the_host_gives_up_on_an_enclave_that_never_becomes_ready_again"),
-    "Time servers": tried(CLOCK + "bad_time_settings_are_refused", but=FAR_SIDE),
-    "A time server's key exchange": tried(
-        CLOCK + "a_delayed_reply_is_refused", but="chrony cannot be made to send a large response or cookie"
-    ),
     "Running on without": tried("unit/enclave/timeline_test.c::timeline_stops_after_the_holdover"),
     "DNS lookups at once": tried(
         "unit/host/resolver_test.c::resolver_refuses_a_lookup_beyond_its_limit_but_not_a_literal"
     ),
-    "Addresses tried for a name": untried(f"a seventeenth address is left out in silence, and 14 s {LONG}"),
+    "Addresses tried for a name": tried(
+        EDGES + "a_silent_dns_server_is_given_up_before_the_egress_deadline", but=f"14 s {REAL_TIME}"
+    ),
     "Time for a handshake": tried(
         SLOW + "an_unfinished_handshake_is_dropped",
         SLOW + "neither_a_long_call_nor_a_pause_between_calls_counts_as_slow",
@@ -63,26 +59,23 @@ CLAIMS = {
     "Rate of a body": tried(
         SLOW + "a_byte_at_a_time_does_not_put_the_timeout_off",
         SLOW + "a_reply_that_is_never_read_is_dropped",
-        but="a rate just above the limit would be a timed test",
+        but="the kernel's buffers hide the exact rate at which a reply is read",
     ),
     "Idle connection": tried(SLOW + "an_idle_connection_is_closed"),
     "The same, in a small budget": tried(MEMORY + "an_argument_that_can_never_fit_is_refused", but=ESTIMATE),
-    "Chunk extensions": tried(
-        "unit/common/http_parser_test.c::http_parser_limits_chunk_extensions_but_not_the_number_of_chunks", but=FAR_SIDE
-    ),
     "An error's text": tried(
-        "e2e/test_values.py::types_at_the_limits_of_depth_and_width", but="399 bytes is not reached"
+        "unit/common/err_test.c::err_keeps_399_bytes", "unit/common/err_test.c::err_quotes_124_bytes"
     ),
-    "Where a large body": tried(
-        "e2e/test_mini_calls.py::a_large_body_is_read_only_for_a_caller_who_may_call",
-        but="the point moves with how the body arrives",
-    ),
-    "A secret typed": untried("it is the kernel's limit on a line"),
     "Fields of a record": tried("e2e/test_values.py::types_at_the_limits_of_depth_and_width"),
     "Memory, `--memory`": tried(MEMORY + "a_tenants_apps_share_its_limit", but=ESTIMATE),
     "Memory for waiting": tried(MEMORY + "a_full_queue_answers_503_with_retry_after_and_calls_nothing", but=ESTIMATE),
     "Disk, `--disk`": tried("e2e/test_documents.py::the_disk_limit_counts_uploads_while_they_stream"),
-    "Deploys waiting": tried("e2e/limits/test_edges.py::sixteen_deploys_wait_for_the_compiler"),
+    "A download, a search": tried(
+        "e2e/test_documents_access.py::revoking_a_token_ends_its_downloads_and_searches_and_no_others",
+        "e2e/test_documents_access.py::a_batch_stores_nothing_once_its_token_is_revoked",
+        "e2e/test_documents_search.py::a_client_that_stops_reading_is_dropped",
+    ),
+    "Deploys waiting": tried(EDGES + "sixteen_deploys_wait_for_the_compiler"),
     "Guest memory of all calls": tried(MEMORY + "growth_past_the_apps_limit_fails_in_that_guest_alone"),
     "Deadline of a call": tried(
         "e2e/test_deadlines.py::a_calls_deadline_covers_computing_and_sleeping",
@@ -93,7 +86,7 @@ CLAIMS = {
         "e2e/test_access.py::an_apps_settings_stay_under_its_tenants_ceilings",
     ),
     "Calls at once": tried(MEMORY + "a_full_queue_answers_503_with_retry_after_and_calls_nothing"),
-    "An app's queue": tried("e2e/limits/test_edges.py::1024_calls_wait_in_an_apps_queue", but=f"10 s {LONG}"),
+    "An app's queue": tried(EDGES + "1024_calls_wait_in_an_apps_queue"),
     "Outbound connections": tried("e2e/test_egress_reuse.py::an_app_opens_no_more_connections_than_its_limit"),
     "Wasm stack": tried(
         "e2e/test_bad_input.py::a_failing_guest_fails_only_its_own_call", but="the compiler chooses the frames' sizes"
@@ -112,14 +105,11 @@ CLAIMS = {
     "The compiler's time": tried(
         "e2e/test_bad_input.py::a_component_that_exhausts_the_compilers_memory_fails_alone",
         "e2e/test_lifecycle.py::a_compiler_that_outlasts_its_time_is_stopped",
-        but=f"300 s {LONG}",
+        but="the kernel counts the 300 s, and Cranelift decides the time and memory that an input takes",
     ),
     "Core modules": tried(COMPONENT),
     "Nesting of components": tried(COMPONENT),
     "Exported functions": tried(COMPONENT),
-    "A component's plan": tried(
-        "component_model/test_component_model.py::a_plan_above_the_limit_is_refused", but=FAR_SIDE
-    ),
     "Deadline, `--egress-deadline`": tried(
         "e2e/test_deadlines.py::the_egress_deadline_ends_a_fetch_at_whatever_stage",
         "e2e/test_web_outgoing.py::an_owner_sets_the_egress_deadline_up_to_the_ceiling",
@@ -129,15 +119,11 @@ CLAIMS = {
         "e2e/test_fetch.py::a_broken_response_is_an_error_that_names_the_cause",
     ),
     "URL; its host": tried("unit/common/url_test.c::url_and_its_host_have_limits"),
-    "The server's certificates": tried(
-        "e2e/test_fetch.py::a_certificate_with_many_names_is_charged_to_the_tenant", but="32 KiB is OpenSSL's to count"
-    ),
     "A [wasi:http]": tried("e2e/test_web_outgoing.py::that_buffer_has_a_limit_which_fails_by_name"),
-    "A wasi:http method": untried("an authority meets the limit on a host's name first"),
     "Idle connections": tried(
-        "e2e/test_egress_reuse.py::an_app_keeps_only_so_many_idle_connections", but=f"128 in all: {INVISIBLE}"
+        "e2e/test_egress_reuse.py::an_app_keeps_only_so_many_idle_connections",
+        EDGES + "a_shorter_egress_deadline_ends_idling_sooner",
     ),
-    "Saved TLS sessions": untried(INVISIBLE),
     **dict.fromkeys(
         ["Secrets of an app", "A secret's name", "A secret's value"],
         tried(
@@ -146,27 +132,27 @@ CLAIMS = {
         ),
     ),
     "All of an app's settings": tried(
-        "e2e/limits/test_edges.py::an_apps_settings_have_a_limit_together", but="the record's framing moves the point"
+        EDGES + "an_apps_settings_have_a_limit_together", but="the record's framing moves the point"
     ),
     "An app's host names": tried("e2e/test_hostnames.py::an_app_has_as_many_names_as_the_limits_say"),
     "Requests that wait for a quote": tried(
-        "e2e/test_ratls.py::challenges_beyond_the_queue_get_503_and_hold_up_no_deterministic_quote",
-        but="the rate would be a timed test",
+        "e2e/test_ratls.py::challenges_beyond_the_queue_get_503_and_hold_up_no_deterministic_quote"
     ),
-    "Leaves kept at hand": untried(INVISIBLE),
+    "Leaves kept at hand": tried(LEAVES + "identity_keeps_the_leaves_last_used_and_makes_others_again"),
     "An app's claims": tried(
         IDENTITY + "extensions_have_limits_and_the_largest_leaf_works",
-        but="no test passes 36 KiB of claims or 4 KiB of names",
+        LEAVES + "claims_may_fill_their_limit_and_make_a_leaf_but_not_pass_it",
     ),
-    "Reuse of an attested": untried(LONG),
-    "Collateral from a PCCS": untried(f"needs quotes of nine real platforms, and an hour {LONG}"),
-    "A quote; a chain": tried(QUOTE_SIZES, but=FAR_SIDE),
-    "Collateral; one part": tried(QUOTE_SIZES, but=FAR_SIDE),
-    "An attestation message": tried("e2e/test_client_hardware.py::a_bad_reply_to_the_challenge_is_named", but=FAR_SIDE),
-    "A verdict's advisories": untried("no test makes collateral with so many"),
-    "A quote's stated time": tried("e2e/test_client_hardware.py::is dated 2999", but=FAR_SIDE),
-    "A client's wait": untried(LONG),
-    "A login's profile": untried("only `cloister login` writes one, of a few KiB"),
+    "Collateral from a PCCS": tried(
+        "e2e/test_verdicts.py::a_hardware_quote_must_lead_to_intels_root",
+        but="the hour needs a fresh quote that leads to Intel's root",
+    ),
+    "A quote; a chain": tried(QUOTE_SIZES),
+    "Collateral; one part": tried(QUOTE_SIZES, HARDWARE + "an_answer_of_the_pccs_may_reach_its_limit"),
+    "An attestation message": tried(QUOTE_SIZES, HARDWARE + "a_reply_to_the_challenge_may_reach_its_limit"),
+    "A verdict's advisories": tried(QUOTE_SIZES),
+    "A quote's stated time": tried("unit/local/ratls_test.c::ratls_takes_a_quote_dated_from"),
+    "A client's wait": tried(EDGES + "a_client_gives_up_on_a_server_that_sends_no_quote", but=f"30 s {REAL_TIME}"),
     "Collections of a tenant": tried("e2e/test_documents.py::tokens_are_limited_in_number"),
     "A document, or a batch": tried(
         "e2e/test_documents.py::the_disk_limit_counts_uploads_while_they_stream",
@@ -174,11 +160,17 @@ CLAIMS = {
     ),
     "A page of a list": tried("e2e/test_documents_access.py::a_guest_lists_and_searches_in_pages"),
     "Searches at once": tried("e2e/test_documents_search.py::searches_are_bounded_and_end_when_their_clients_leave"),
-    "A pattern with its boundaries": tried(SCANNER + "bad_or_costly_pattern_is_refused_with_its_reason", but=FAR_SIDE),
+    "A pattern with its boundaries": tried(
+        SCANNER + "bad_or_costly_pattern_is_refused_with_its_reason",
+        EXPR + "expr_may_spell_out_to_200000_parts_and_no_more",
+        EXPR + "expr_may_have_200_levels_and_no_more",
+    ),
     "Compiling a search's": tried(
         SCANNER + "bad_or_costly_pattern_is_refused_with_its_reason", but="Vectorscan decides the sizes and the time"
     ),
-    "Compiled queries": untried(INVISIBLE),
+    "Compiled queries": tried(
+        "e2e/limits/edges_caches.py::queries_of_a_tenant", but="Vectorscan decides the sizes that add up to 4 MiB"
+    ),
     "A guest's `read`": tried("e2e/test_documents_access.py::a_guest_is_told_of_a_cut_line_a_limit_and_a_bad_pattern"),
     "Keys in a call's table": tried("e2e/test_enclave_os_crypto.py::names_and_the_table_have_limits"),
     "Users in a role table": tried(
@@ -191,8 +183,6 @@ CLAIMS = {
     "All files and directories": tried(
         "e2e/test_files.py::the_disk_limit_refuses_the_write_that_passes_it_and_allows_deletions"
     ),
-    "A time": untried("the guest's C library refuses a later one first"),
-    "One `read`": untried("the test guest reads on until it has all, as a program must"),
     "A bucket's name": tried(
         "e2e/test_keyvalue.py::a_bucket_name_has_a_limit",
         "e2e/test_keyvalue.py::a_value_comes_back_until_it_is_deleted",

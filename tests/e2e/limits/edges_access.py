@@ -13,6 +13,7 @@ from locksmithing import run, step
 from harness import components, http
 from harness.client import call_request
 from harness.identity import Key, Provider
+from harness.units import KIB
 
 
 @edge("An app's settings", "64", 413, "more settings than the limit of 64")
@@ -103,8 +104,7 @@ def _provider(rig):
     return provider
 
 
-@edge("A caller's token", "16 KiB", 401, "longer than the limit of 16384")
-def token_bytes(rig, size):
+def _token(rig, size):
     provider = _provider(rig)
     # Base64 skips one length in four, so the header is padded too.
     tokens = (
@@ -112,7 +112,18 @@ def token_bytes(rig, size):
         for extra in range(3)
         for padding in range(size * 3 // 4 - 260, size * 3 // 4)
     )
-    return call_as(rig.server, next(token for token in tokens if len(token) == size), rig.name, "answer")
+    return next(token for token in tokens if len(token) == size)
+
+
+@edge("A caller's token", "16 KiB", 401, "longer than the limit of 16384")
+def token_bytes(rig, size):
+    return call_as(rig.server, _token(rig, size), rig.name, "answer")
+
+
+@edge("A token file", "16 KiB", None, "more than 16384 characters")
+def token_file(rig, size):
+    (rig.folder / "token").write_text(_token(rig, size) + "\r\n", "utf-16")
+    return rig.server.cli("call", rig.name, "answer", "--token-file", rig.folder / "token")
 
 
 @edge("A discovery document", "64 KiB", 503, "65536")
@@ -240,3 +251,15 @@ def ca_chain(rig, count):
 @edge("`--oidc-audience`", "2 KiB", None, "2048")
 def staff_audience(rig, size):
     return rig.try_start(oidc_issuer=Provider(rig.upstream).issuer, oidc_audience="a" * size)
+
+
+@edge("Where a large body", "20 KiB", None, "must name its app in the first 20480 bytes")
+def opening_bytes(rig, size):
+    """What comes in one piece with the last byte of the opening is read too, so a piece ends there."""
+    start = b'{"wasm_call":{"function":"hello",'
+    rest = b',"params":[{"type":"string","value":"you"}]}}'
+    body = start + b'"app":"hello"'.rjust(size - len(start)) + rest.ljust(40 * KIB)
+    with rig.server.connect() as connection:
+        head = http.request("POST", "/data", None, {"Content-Length": len(body), "Expect": "100-continue"})
+        assert connection.exchange(head).status == 100
+        return _message(connection.send(body[: 20 * KIB]).exchange(body[20 * KIB :]).ok())

@@ -1,6 +1,9 @@
 """The limits of outbound requests."""
 
+import socket
+
 import credentials
+from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from edges import edge, sized
 from helpers import fetch
@@ -72,6 +75,27 @@ def intermediates(rig, count):
     return _ask_server_of(rig, credentials.issue("upstream.test", intermediates=count), [])
 
 
+@edge("The server's certificates", "32 KiB", None, "excessive message size")
+def certificates_bytes(rig, size):
+    """As TLS 1.3 sends them: 4 bytes more, and 5 for each."""
+    key = credentials.p256()
+    issuer = credentials.INTERMEDIATE
+    room = size - 4 - 2 * 5 - len(issuer.leaf_der)
+    leaf = sized(room, lambda n: credentials.issue("upstream.test", key=key, padding=n).leaf_der)
+    return _ask_server_of(rig, credentials.Credential(key, [x509.load_der_x509_certificate(leaf), *issuer.chain]), [])
+
+
+@edge("Addresses tried for a name", "16", None, "refused")
+def addresses(rig, count):
+    name = f"one-of-{count}.test"
+    with Upstream(rig.fixture("authority").issue([name])) as upstream:
+        refusing = [f"127.0.0.{2 + i}" for i in range(count - 1)]
+        for address in refusing:
+            rig.bind(socket.SOCK_STREAM, address, upstream.port)
+        rig.fixture("dns").add(name, *refusing, "127.0.0.1")
+        return fetch(rig.server, upstream.route(http.response()).url_at(name))
+
+
 @edge("A wasi:http list of headers", "128", 500, "limits of 128 headers")
 def wasi_headers(rig, count):
     request = http.request("GET", "/apps/gateway/fields", None, {"x-count": count - 4})  # the guest adds four first
@@ -108,6 +132,15 @@ def wasi_method(rig, size):
 @edge("A wasi:http method", "320", None, "the setter fails")
 def wasi_scheme(rig, size):
     return _set_part(rig, "scheme", size)
+
+
+@edge("A wasi:http method", "320", None, "the setter fails")
+def wasi_authority(rig, size):
+    """Only zeros before its port can make one so long. A request without one cannot be sent."""
+    route = rig.upstream.route(http.response())
+    fields = {"x-authority": "upstream.test:" + str(route.port).zfill(size - 14), "x-path": route.path}
+    rig.server.connect().send(http.request("GET", "/apps/gateway/proxy", None, fields)).read_whole_reply()
+    return None if route.requests else "the setter fails"
 
 
 @edge("A wasi:http method", "8 KiB", None, "the setter fails")

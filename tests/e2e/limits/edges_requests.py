@@ -1,13 +1,15 @@
 """The limits of a server, its requests, its tenants, and apps' calls."""
 
-import json
+from dataclasses import replace
 
+from cryptography import x509
 from edges import TINY, edge, sized
 from guarding import with_section
 
 from harness import components, http
+from harness.relay import Relay
 from harness.tenants import Tenant
-from harness.units import MIB
+from harness.units import KIB, MIB
 
 ENVELOPE = b'{"status":"ok","returns":[{"type":"string","value":""}]}'
 
@@ -19,6 +21,21 @@ def greet(rig, body):
 @edge("Memory budget", "16 MiB", None, "the least is 16 MiB", step=-1)
 def least_budget(rig, size):
     return rig.try_start(memory=size)
+
+
+@edge("Memory budget", "64 GiB", None, "the most is 64 GiB", is_costly=True)
+def largest_budget(rig, size):
+    return rig.try_start(memory=size)
+
+
+@edge("An app's claims", "4 KiB", None, "larger than the limit of 4096")
+def server_names(rig, size):
+    leaf = rig.fixture("attesting")(rig.server).leaf
+    usual = leaf.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    room = size - sum(len(f"{name.value}\n") for name in usual)
+    names = [f"{i:02}.test".rjust(49, "n") for i in range(room // 50 - 1)]
+    names.append("last".ljust(49 + room % 50 - 41, "t") + "." + "x" * 40)
+    return rig.try_start(server_name=names)
 
 
 @edge("The server's durations", "24 hours", None, "86400001ms is too large; the most is 86400 s")
@@ -42,6 +59,23 @@ def head_bytes(rig, size):
 @edge("Head", "128", 431, "more headers than the limit")
 def headers(rig, count):
     return rig.server.exchange(http.request("GET", "/healthz", None, {f"h{i}": 1 for i in range(count - 1)}))
+
+
+def _greet_in_chunks(rig, chunks):
+    return rig.server.exchange(
+        http.request("POST", "/rpc/hello/hello", None, {"Transfer-Encoding": "chunked"}) + chunks
+    )
+
+
+@edge("Chunk extensions", "32 KiB", 431, "chunk extensions or trailers are larger than the limit of 32768")
+def chunk_extension(rig, size):
+    between = b"\r\n1;".ljust(size - 2, b"x") + b"\r\n"
+    return _greet_in_chunks(rig, b'd\r\n{"name":"you"' + between + b"}\r\n0\r\n\r\n")
+
+
+@edge("Chunk extensions", "32 KiB", 431, "chunk extensions or trailers are larger than the limit of 32768")
+def trailers(rig, size):
+    return _greet_in_chunks(rig, b'e\r\n{"name":"you"}' + b"\r\n0\r\nNote: ".ljust(size - 4, b"x") + b"\r\n\r\n")
 
 
 @edge("Body of a call", "16 MiB", 413, "larger than the limit of 16777216")
@@ -158,8 +192,25 @@ def upload(rig, size):
     return rig.deploy(sized(size, lambda n: with_section(b"\1" + bytes(n), component)))
 
 
-@edge("A token file", "4,095", None, "more than 4095 characters")
-def token_file(rig, size):
-    file = rig.folder / "token"
-    file.write_text("t" * size)
-    return rig.server.cli("call", "hello", "hello", json.dumps({"name": "you"}), "--token-file", file)
+@edge("A component's plan", "1 MiB", 400, "plan is larger than the limit of 1048576", step=KIB)
+def plan_bytes(rig, size):
+    """The names are all of the plan but for less than 1 KiB."""
+    share, rest = divmod(size - KIB, 16)
+    return rig.deploy(components.exporting(f"f{i}".ljust(share + rest * (i == 0), "x") for i in range(16)))
+
+
+@edge("A quote: its size", "16 KiB", 503, "larger than the limit of 16384")
+def own_quote_bytes(rig, size):
+    """Zeros may follow a quote."""
+    with (
+        Relay(rig.new_folder(), rig.server.platform) as relay,
+        rig.fixture("running_server")(**relay.server_options) as server,
+    ):
+        asked = set()
+        relay.hooks["QUOTE"] = lambda _, message: asked.add(message.id) or message
+        relay.hooks["DONE"] = lambda _, done: replace(
+            done, payload=done.payload.ljust(size * (done.id in asked), b"\0")
+        )
+        client = rig.fixture("attesting")(server)
+        client.ask("challenge")
+        return client.read_reply()

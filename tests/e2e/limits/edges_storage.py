@@ -112,6 +112,27 @@ def links_followed(rig, count):
     return _errno(rig, Step("put", f"chain-{count}/0"), *links, Step("stat", f"chain-{count}/{count}"))
 
 
+def _read_once(server, function, size):
+    server.deploy("measurer")
+    return {size: None, size - 1: "fewer bytes"}[server.call("measurer", function, length=size)]
+
+
+@edge("One `read`", "16 MiB", None, "fewer bytes")
+def one_read(rig, size):
+    return _read_once(rig.start_server(), "read-once", size)
+
+
+@edge("One `read`", "64 KiB", None, "fewer bytes")
+def one_read_from_a_stream(rig, size):
+    return _read_once(rig.server, "stream-once", size)
+
+
+@edge("A time", "18,446,744,072", None, "overflow")
+def file_time(rig, seconds):
+    rig.server.deploy("measurer")
+    return rig.server.call("measurer", "set-time", seconds=seconds)
+
+
 def _set_many(rig, values):
     return rig.server.call("keeper", "set-many", bucket="", items=items(values))
 

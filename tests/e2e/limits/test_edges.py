@@ -1,12 +1,18 @@
 """Each limit admits an input of exactly its size, and refuses the next by name, within a fixed budget."""
 
+import contextlib
+import subprocess
+
 import pytest
 from all_edges import EDGES
 from edges import NAMES, TINY, Rig, refusal_in
-from helpers import assert_refused, assert_serving, within_budget
+from helpers import assert_refused, assert_serving, body_of, fetch, within_budget
 
+from harness import http, paths
 from harness.client import call_request
-from harness.polling import wait_until
+from harness.polling import PATIENCE_S, wait_until
+from harness.ratls import PATH
+from harness.upstream import hang
 
 APPS = ["hello", "neighbour", "hoarder", "poller", "relay", "gateway", "locksmith", "filer", "keeper"]
 SERVER_OPTIONS = {"memory": "64M"}
@@ -15,9 +21,14 @@ CASES = [
 ]
 
 
+@pytest.fixture
+def rig(request, server, upstream, tmp_path, start_server):
+    with contextlib.ExitStack() as cleanup:
+        yield Rig(server, upstream, tmp_path, start_server, next(NAMES), request.getfixturevalue, cleanup)
+
+
 @pytest.mark.parametrize("edge", CASES)
-def test_a_limit_is_reached_but_not_passed(edge, server, upstream, tmp_path, start_server):
-    rig = Rig(server, upstream, tmp_path, start_server, next(NAMES))
+def test_a_limit_is_reached_but_not_passed(edge, server, rig):
     with within_budget(server):
         for size in range(1, edge.limit + 1) if edge.adds_one else [edge.limit]:
             refusal = refusal_in(edge.attempt(rig, size))
@@ -51,6 +62,15 @@ def test_sixteen_deploys_wait_for_the_compiler(relayed):
     assert all(each.is_pending() for each in deploys if each is not refused)
 
 
+def test_a_shorter_egress_deadline_ends_idling_sooner(rig):
+    server, pass_time = rig.start_stopped_server(egress_deadline="20s")
+    server.deploy("relay")
+    body_of(fetch(server, rig.upstream.route(http.response()).url))
+    for millis, idle in ((19_999, 1), (1, 0)):
+        pass_time(millis)
+        assert server.metrics()["connections"]["outbound"] == idle
+
+
 @pytest.mark.costly
 def test_1024_calls_wait_in_an_apps_queue(start_server):
     server = start_server(memory="1G", client_timeout="60s")
@@ -60,3 +80,17 @@ def test_1024_calls_wait_in_an_apps_queue(start_server):
         connection.send(call_request("neighbour", "sleep", millis=10**9))
     server.wait_for_calls(1, queued=1024)
     assert_refused(server.try_call("neighbour", "spin", rounds=1), 503, "the queue is full")
+
+
+@pytest.mark.costly
+def test_a_silent_dns_server_is_given_up_before_the_egress_deadline(server, dns):
+    dns.stalled.add("silent-for-good.test")
+    assert "DNS" in fetch(server, "https://silent-for-good.test/")["err"]
+
+
+@pytest.mark.costly
+def test_a_client_gives_up_on_a_server_that_sends_no_quote(upstream):
+    upstream.route(hang, path=PATH)
+    command = [paths.CLOISTER, "verify", f"https://localhost:{upstream.port}"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30 + PATIENCE_S, check=False)
+    assert (done.returncode != 0, "no reply in 30 s" in done.stderr) == (True, True), done.stderr

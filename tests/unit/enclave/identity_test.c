@@ -84,6 +84,20 @@ TEST(identity_keeps_the_leaves_last_used_and_makes_others_again) {
     assert_int_equal(kept, IDENTITY_LEAVES_MAX);
 }
 
+TEST(claims_may_fill_their_limit_and_make_a_leaf_but_not_pass_it) {
+    static const uint8_t value[36 * KIB];
+    const size_t room = sizeof value - 2 * sizeof(uint32_t) - sizeof OID_CODE_HASH;
+    DEFER(claims_free) struct claims full = {0};
+    DEFER(claims_free) struct claims too_large = {0};
+    DEFER(leaf_free) struct leaf leaf = {0};
+    uint64_t now_s = start();
+    claims_add(&full, OID_CODE_HASH, slice_new(value, room));
+    EXPECT_OK(claims_finish(&full, unit_err));
+    EXPECT_OK(identity_leaf(&full, now_s, &leaf, unit_err));
+    claims_add(&too_large, OID_CODE_HASH, slice_new(value, room + 1));
+    EXPECT_ERR(claims_finish(&too_large, unit_err), ERR_LIMIT, "limit of 36864");
+}
+
 TEST(names_find_an_app_under_a_wildcard_but_never_in_a_name_of_the_server) {
     start();
     EXPECT_SLICE(names_app_of(SLICE("shop.apps.test")), "shop");

@@ -4,6 +4,8 @@
 #include "attest/verify.h"
 #include "unit.h"
 
+#include <openssl/ssl.h>
+
 TEST(ratls_binds_a_time_as_the_protocols_example_does) {
     uint8_t key_hash[RATLS_HASH_BYTES];
     uint8_t data[QUOTE_REPORT_DATA_BYTES];
@@ -34,6 +36,32 @@ TEST(ratls_messages_keep_a_quote_of_any_length) {
         assert_true(read.mode == RATLS_PRESENT && read.tee == TEE_TDX && read.context[0] == 9);
         assert_true(slice_equal(buf_slice(&read.quote), buf_slice(&sent.quote)));
     }
+}
+
+TEST(ratls_takes_a_quote_dated_from_a_day_and_five_minutes_ago_to_five_minutes_ahead) {
+    const uint64_t made_s = 1800000000;
+    DEFER(ratls_message_free) struct ratls_message evidence = {
+        .mode = RATLS_DETERMINISTIC, .tee = TEE_SGX, .quote.limit = QUOTE_MAX_BYTES};
+    EXPECT_OK(simulated_quote((uint8_t[QUOTE_MRENCLAVE_BYTES]){0}, (uint8_t[QUOTE_REPORT_DATA_BYTES]){0},
+                              &evidence.quote, unit_err));
+    ratls_format_time(made_s, evidence.quote_time);
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    SSL *unconnected = SSL_new(context);
+    // The peer's certificate is what is looked at next.
+    const struct {
+        uint64_t now_s;
+        const char *words;
+    } cases[] = {{made_s - 301, "is dated"},
+                 {made_s - 300, "no certificate"},
+                 {made_s + 86700, "no certificate"},
+                 {made_s + 86701, "is dated"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        EXPECT_ERR(ratls_check_binding(&evidence, unconnected, RATLS_DETERMINISTIC, evidence.context, cases[i].now_s,
+                                       &(struct quote){0}, unit_err),
+                   ERR_DENIED, cases[i].words);
+    }
+    SSL_free(unconnected);
+    SSL_CTX_free(context);
 }
 
 TEST(utc_reads_what_it_writes_and_nothing_loose) {
