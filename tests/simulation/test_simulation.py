@@ -66,6 +66,11 @@ def test_a_certificate_that_was_parsed_without_memory_is_not_kept(path):
     assert figures["refused"] != "0"
 
 
+def test_a_write_that_had_no_memory_for_its_entry_is_not_acknowledged():
+    (path,) = simulate("sweep", "memory", "set-value", 0).values()
+    assert path["tried"] == path["chances"]
+
+
 def test_making_a_key_does_not_abort_when_the_generator_has_no_memory_to_reseed():
     (path,) = simulate("sweep", "memory", "upload", 0).values()
     assert path["tried"] == path["chances"]

@@ -24,7 +24,9 @@ void store_batch_free(struct store_batch *batch) {
     *batch = (struct store_batch){0};
 }
 
+// A change that fails counts too. Callers skip the commit of an empty batch, and only a commit reports the failure.
 static void add(struct store_batch *batch, struct change change, size_t own_bytes) {
+    batch->count++;
     if (change.entry.key.len > STORE_KEY_MAX_BYTES || change.entry.value.len > STORE_VALUE_MAX_BYTES + own_bytes) {
         batch->has_oversized_entry = true;
         return;
@@ -32,7 +34,6 @@ static void add(struct store_batch *batch, struct change change, size_t own_byte
     batch->changes.limit = STORE_BATCH_MAX_BYTES;
     buf_put_u8(&batch->changes, (uint8_t)change.kind);
     node_put_entry(&batch->changes, &change.entry);
-    batch->count++;
 }
 
 static void add_built(struct store_batch *batch, struct change change, const struct buf *part, size_t own_bytes) {
@@ -40,9 +41,8 @@ static void add_built(struct store_batch *batch, struct change change, const str
         batch->changes.failure = ERR_MEMORY;
     } else if (part->failure) {
         batch->has_oversized_entry = true;
-    } else {
-        add(batch, change, own_bytes);
     }
+    add(batch, change, own_bytes);
 }
 
 void store_batch_put(struct store_batch *batch, struct slice key, struct slice value) {
