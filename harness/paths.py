@@ -8,7 +8,7 @@ PRODUCT = ROOT / "build"
 BUILD = ROOT / os.environ.get("CLOISTER_BUILD", PRODUCT)  # whose programs are tested
 CLOISTER = BUILD / "bin/cloister"
 ENCLAVE = BUILD / "bin/cloister-enclave"
-LIBRARY = PRODUCT / "lib/libcloister.so"  # its users, such as Python, cannot load a sanitized one
+LIBRARY = PRODUCT / "lib/libcloister.so"  # the product's; test_library.py takes BUILD's
 WASM_TOOLS = PRODUCT / "deps/wasm-tools/bin/wasm-tools"
 
 

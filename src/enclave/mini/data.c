@@ -128,7 +128,8 @@ static result invoke(struct api_request *request, const struct command *command,
     struct name app = {0};
     struct json_string token = {0};
     TRY(is_whole ? field_name(fields, "app", &app, err) : peek_text(fields, "app", app.text, sizeof app.text, err));
-    TRY(!*app.text && command->has_default_app ? mini_only_app(request, &app, err) : OK);
+    result found = !*app.text && command->has_default_app ? mini_only_app(request, &app, err) : OK;
+    TRY(is_whole ? found : OK);
     REQUIRE(*app.text || is_whole, err, ERR_MALFORMED, "a large body must name its app in the first %zu bytes",
             OPENING_BYTES);
     TRY(peek_text(fields, "function", invocation.function, sizeof invocation.function, err));
