@@ -7,6 +7,7 @@
 #include "enclave/auth/staff.h"
 #include "enclave/docs/tokens.h"
 #include "enclave/mini/routes.h"
+#include "enclave/monitor/tokens.h"
 #include "enclave/platform/tally.h"
 
 #include <stdio.h>
@@ -16,6 +17,7 @@ struct route {
     const char *path;    // `*` stands for one segment, and `**` for all the rest
     enum access access;
     result (*handle)(struct api_request *request, struct err *err);
+    bool (*is_wanted)(const struct api_request *request);  // if set, it chooses between this row and a later one
 };
 
 static const struct route routes[] = {
@@ -70,6 +72,12 @@ static const struct route routes[] = {
     {"DELETE", "/v1/tenants/*", ACCESS_OPERATOR, tenants_delete},
     {"GET", "/v1/metrics", ACCESS_MONITORING, metrics_get},
 
+    {"GET", "/metrics", ACCESS_METRICS, prometheus_get, prometheus_is_wanted},
+    {"GET", "/v1/activity", ACCESS_METRICS, activity_get},
+    {"GET", "/v1/metrics/tokens", ACCESS_TENANT, metrics_tokens_get},
+    {"POST", "/v1/metrics/tokens", ACCESS_TENANT, metrics_tokens_post},
+    {"DELETE", "/v1/metrics/tokens/*", ACCESS_TENANT, metrics_tokens_delete},
+
     {"POST", "/data", ACCESS_BY_COMMAND, mini_data_post},
     {"GET", "/api/v1/mcp/tools", ACCESS_APP_RULE, mini_tools_get},
     {"GET", "/api/v1/mcp/tools/", ACCESS_APP_RULE, mini_tools_get},
@@ -107,7 +115,8 @@ static const struct route *find_route(struct api_request *request) {
     method = slice_is(method, "HEAD") ? SLICE("GET") : method;
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
         if ((route->method[0] == '*' || slice_is(method, route->method)) &&
-            path_matches(route->path, request->exchange->path, request->parts)) {
+            path_matches(route->path, request->exchange->path, request->parts) &&
+            (!route->is_wanted || route->is_wanted(request))) {
             return route;
         }
     }
@@ -119,7 +128,7 @@ static result refuse_unrouted(struct api_request *request, struct err *err) {
     char allowed[API_FIELDS_MAX_BYTES / 2] = "";
     int allowed_len = 0;
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
-        if (path_matches(route->path, path, request->parts)) {
+        if (!route->is_wanted && path_matches(route->path, path, request->parts)) {
             allowed_len +=
                 snprintf(allowed + allowed_len, sizeof allowed - allowed_len, "%s%s", allowed_len ? ", " : "",
                          strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method);
@@ -158,7 +167,7 @@ static bool names_an_app(const struct route *route) {
 static bool is_our_token(struct slice token) {
     struct tenant *tenant = NULL;
     struct err unknown;
-    return token.len && (collection_token_is_one(token) || staff_may_own(token) ||
+    return token.len && (collection_token_is_one(token) || metrics_token_is_one(token) || staff_may_own(token) ||
                          tenant_authenticate(token, &tenant, &unknown).code != ERR_UNAUTHENTICATED);
 }
 
@@ -194,7 +203,7 @@ static result dispatch(struct api_request *request, struct err *err) {
     TRY(mini_check_transport(request, err));
     TRY(may_be_a_call ? OK : binding_check_attested(&request->exchange->binding, err));
     TRY(api_authorise(request, route->access, err));
-    if (access_is_for_tenants(route->access)) {
+    if (request->tenant && access_is_for_tenants(route->access)) {
         return run_as_tenant(request, route, err);
     }
     run(request, route);

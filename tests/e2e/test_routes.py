@@ -28,13 +28,18 @@ def table(file, pattern):
 
 
 ROUTES = [" ".join(route) for route in table("routes.c", r'\{"([A-Z*]+)", "(/[^"]*)"') if route[1] != "/data"]
+ROUTES[ROUTES.index("GET /metrics")] += " text/plain"  # the first of the two rows, which `Accept` chooses
 ROUTES += [f"POST /data {command}" for command in table("mini/data.c", r'\{"(\w+)", ACCESS_')]
 
 STAFF = {"operator", "manager"}
 TENANTS = STAFF | {"rival"}
 READERS = {"read token", "write token"}
+SCRAPERS = {"metrics token", "another tenant's metrics token"}
 CALLERS = sorted(
-    TENANTS | READERS | {"nobody", "made-up token", "monitor", "call token", "another app's token", "another shelf's"}
+    TENANTS
+    | READERS
+    | SCRAPERS
+    | {"nobody", "made-up token", "monitor", "call token", "another app's token", "another shelf's"}
 )
 
 # Who is admitted besides the owner, by the first pattern that matches. This repeats docs/http-api.md on purpose: it
@@ -43,12 +48,16 @@ ADMITTED = {
     r"GET /healthz|POST /__privasys/attest": set(CALLERS),
     r"\S+ /(rpc|apps|api/v1/mcp)/.*|POST /data (wasm_call|connect_call|wasm_schema|mcp_tools)": {"call token"},
     r"GET /v1/(state|apps|docs)|POST /v1/state/recover|(PUT|DELETE) /v1/docs/\*": TENANTS,
+    r"(GET|POST) /v1/metrics/tokens": TENANTS,
+    r"DELETE /v1/metrics/tokens/\*": set(),
+    r"GET /(v1/activity|metrics text/plain)": TENANTS | SCRAPERS | {"monitor"},
     r"POST /data wasm_list": TENANTS | {"monitor"},
     r"\S+ /v1/apps/.*|POST /data (wasm_(load|unload|freeze|set_dependencies)|app_roles)": set(),
     r"GET /v1/docs/\*/documents.*|POST /v1/docs/\*/search": READERS,
     r"\S+ /v1/docs/\*/documents.*": {"write token"},
     r"\S+ /v1/docs/\*/(tokens|grants).*": set(),
-    r"GET /(v1/metrics|metrics|status|readyz)": STAFF | {"monitor"},
+    r"GET /metrics": STAFF | SCRAPERS | {"monitor"},
+    r"GET /(v1/metrics|status|readyz)": STAFF | {"monitor"},
     r"\S+ /(v1/tenants.*|attestation-servers|shutdown)": STAFF,
 }
 
@@ -74,7 +83,7 @@ class Scene:
     def target(self, path):
         things = {"apps": APP, "rpc": APP, "docs": SHELF, "tenants": "owner", "grants": APP, "secrets": SECRET}
         things |= {"hosts": HOST, "client-certs": HOST, "documents": DOCUMENT, "tools": "ping", "*": "ping"}
-        things["tokens"] = self.ids["shelf" if path.startswith("/v1/docs") else "app"]
+        things["tokens"] = self.ids[{"/v1/docs": "shelf", "/v1/metr": "metrics"}.get(path[:8], "app")]
         parts = path.split("/")
         return "/".join(things[parts[i - 1]] if part.startswith("*") else part for i, part in enumerate(parts))
 
@@ -105,6 +114,7 @@ class Scene:
         method, path, *_ = route.split()
         query = "?prefix=" if route == "DELETE /v1/docs/*/documents" else ""
         fields = bearer(token) | ({"Host": APP} if path.startswith("/api/") else {})
+        fields |= {"Accept": "text/plain"} if route.endswith(" text/plain") else {}
         return http.request(method.replace("*", "GET"), self.target(path) + query, self.body(route), fields)
 
     def send(self, request):
@@ -134,7 +144,12 @@ def furnish(server, owner):
     call = server.manage("POST", f"/v1/apps/{APP}/tokens", {"label": "private_label"}, owner).ok()
     read = shelf.ask("POST", "/tokens", {"access": "read", "label": "private_label"}).ok()
     tokens = {"call token": call["token"], "read token": read["token"], "write token": shelf.with_token("write").token}
-    return tokens, {"app": call["id"], "shelf": read["id"]}
+    metrics = server.manage("POST", "/v1/metrics/tokens", {"label": "private_label"}, owner).ok()
+    return tokens | {"metrics token": metrics["token"]}, {
+        "app": call["id"],
+        "shelf": read["id"],
+        "metrics": metrics["id"],
+    }
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +168,7 @@ def scene(running_server, authority):
                 "manager": staff.token(roles=["privasys-platform:manager"]),
                 "monitor": staff.token(roles=["privasys-platform:monitoring"]),
                 "another app's token": server.manage("POST", "/v1/apps/other-app/tokens", {}, owner).ok()["token"],
+                "another tenant's metrics token": server.manage("POST", "/v1/metrics/tokens", {}).ok()["token"],
                 "another shelf's": Collection(server, "other-shelf", owner.token).create().with_token("write").token,
             }
             yield Scene(server, owner, tokens, ids)
@@ -179,7 +195,7 @@ def test_a_caller_gets_only_what_is_meant_for_it(scene, caller):
         request = scene.request(route, scene.tokens[caller])
         reply = scene.send(request)
         is_admitted = caller in admitted(route)
-        is_shared = is_admitted and caller in READERS | {"call token"}
+        is_shared = is_admitted and caller in READERS | {"call token", "metrics token"}
         leaked = set(PRIVATE.findall(repr(reply.head).encode() + reply.body)) - set(PRIVATE.findall(request))
         leaked -= set() if is_admitted or caller not in READERS else {SHELF.encode()}  # a token's own collection
         if is_denial(reply) == is_admitted or (leaked and not is_shared):

@@ -7,6 +7,7 @@
 #include "enclave/web/fields.h"
 #include "fuzz.h"
 #include "wire/base64.h"
+#include "wire/http_accept.h"
 #include "wire/http_parser.h"
 #include "wire/json_write.h"
 
@@ -19,6 +20,7 @@ static void note_head(const struct http_head *head, struct buf *log) {
                head->length);
     buf_put_prefixed(log, head->target);
     DEFER(fields_free) struct fields fields = fields_empty();
+    ASSERT(http_accept_weight(head->headers, "text/plain") <= 1000);
     struct slice headers = head->headers;
     for (struct slice name, value; http_headers_take(&headers, &name, &value);) {
         // Headers get passed on, so none may hold what would end a line.

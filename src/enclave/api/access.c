@@ -2,6 +2,7 @@
 
 #include "enclave/auth/staff.h"
 #include "enclave/docs/tokens.h"
+#include "enclave/monitor/tokens.h"
 #include "enclave/tenants/crowd.h"
 
 bool access_needs_open_tenant(enum access access) {
@@ -9,7 +10,8 @@ bool access_needs_open_tenant(enum access access) {
 }
 
 bool access_is_for_tenants(enum access access) {
-    return access_needs_open_tenant(access) || access == ACCESS_CLOSED_TENANT || access == ACCESS_OBSERVER;
+    return access_needs_open_tenant(access) || access == ACCESS_CLOSED_TENANT || access == ACCESS_OBSERVER ||
+           access == ACCESS_METRICS;
 }
 
 // A manager becomes the operator. A monitoring token is nobody's, and leaves `tenant` NULL.
@@ -23,7 +25,7 @@ static result authenticate(struct slice token, enum access access, struct tenant
     if (role == STAFF_MANAGER) {
         return tenant_find(SLICE(OPERATOR_NAME), tenant, err);
     }
-    bool only_reads = access == ACCESS_MONITORING || access == ACCESS_OBSERVER;
+    bool only_reads = access == ACCESS_MONITORING || access == ACCESS_OBSERVER || access == ACCESS_METRICS;
     REQUIRE(role == STAFF_MONITORING && only_reads, err, ERR_DENIED, "%s role required",
             only_reads ? "monitoring" : "manager");
     return OK;
@@ -37,9 +39,16 @@ static result authorise_by_collection(struct api_request *request, struct slice 
     REQUIRE((access == ACCESS_READER || access == ACCESS_WRITER) && slice_equal(request->parts[0], name_slice(name)),
             err, ERR_DENIED, "this token reaches only the documents of the collection '%s'", name->text);
     REQUIRE(access == ACCESS_READER || given == COLLECTION_WRITE, err, ERR_DENIED, "this token may only read");
-    request->has_collection_token = true;
+    request->has_lesser_token = true;
     request->tenant = tenant_hold(request->collection->tenant);
     return OK;
+}
+
+static result authorise_for_metrics(struct api_request *request, struct slice token, enum access access,
+                                    struct err *err) {
+    REQUIRE(access == ACCESS_METRICS, err, ERR_DENIED, "a metrics token reaches only /metrics and /v1/activity");
+    request->has_lesser_token = true;
+    return metrics_token_verify(token, &request->tenant, err);
 }
 
 static result authorise(struct api_request *request, enum access access, struct err *err) {
@@ -51,6 +60,9 @@ static result authorise(struct api_request *request, enum access access, struct 
     REQUIRE(token.len, err, ERR_UNAUTHENTICATED, "this route needs a token, as 'Authorization: Bearer TOKEN'");
     if (collection_token_is_one(token)) {
         return authorise_by_collection(request, token, access, err);
+    }
+    if (metrics_token_is_one(token)) {
+        return authorise_for_metrics(request, token, access, err);
     }
     TRY(authenticate(token, access, &tenant, err));
     if (!tenant) {

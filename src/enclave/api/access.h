@@ -14,6 +14,7 @@ enum access {
     ACCESS_OPERATOR,
     ACCESS_MONITORING,  // the operator, or a token with the monitoring role
     ACCESS_OBSERVER,    // any tenant, or a token with the monitoring role
+    ACCESS_METRICS,     // the same, or a tenant's metrics token
     // ACCESS_OPERATOR and ACCESS_MONITORING, with the refusals that Enclave OS's clients know.
     ACCESS_MINI_MANAGER,
     ACCESS_MINI_MONITORING,

@@ -51,10 +51,8 @@ result secrets_delete(struct api_request *request, struct err *err) {
 
 result tokens_post(struct api_request *request, struct err *err) {
     DEFER(control_free) struct json_object *body = NULL;
-    TRY(api_read_control(request, &body, err));
-    struct json_object *given = json_object_object_get(body, "label");
     struct slice label = {0};
-    REQUIRE(!given || control_text(given, &label), err, ERR_MALFORMED, "label must be a string");
+    TRY(api_read_label(request, &body, &label, err));
     DEFER(app_dropp) struct app *app = NULL;
     DEFER(lock_release) struct lock_turn turn = {0};
     TRY(api_lock_own_app(request, &turn, &app, err));

@@ -7,6 +7,13 @@ RESULT health_get(struct api_request *request, struct err *err);
 RESULT attest_post(struct api_request *request, struct err *err);
 RESULT metrics_get(struct api_request *request, struct err *err);
 
+bool prometheus_is_wanted(const struct api_request *request);
+RESULT prometheus_get(struct api_request *request, struct err *err);
+RESULT activity_get(struct api_request *request, struct err *err);
+RESULT metrics_tokens_post(struct api_request *request, struct err *err);
+RESULT metrics_tokens_get(struct api_request *request, struct err *err);
+RESULT metrics_tokens_delete(struct api_request *request, struct err *err);
+
 RESULT rpc_call(struct api_request *request, struct err *err);
 RESULT rpc_schema(struct api_request *request, struct err *err);
 

@@ -49,7 +49,7 @@ static void write_work(struct buf *out) {
     json_member_u64(out, "queued", gates_waiting_count());
     json_member_u64(out, "total", call_counts().total);
     json_member_u64(out, "on_spares", spares_counts().reuses);
-    json_member_u64(out, "refused", api_refused_count());
+    json_member_u64(out, "refused", tally.refusals);
     json_close(out, '}');
     open_object(out, "boundary");
     json_member_u64(out, "rings", tally.rings);

@@ -11,6 +11,8 @@ static const char *const content_types[] = {
     [OUTFLOW_BYTES] = "application/octet-stream",
     [OUTFLOW_FRAMES] = FRAMES_TYPE,
     [OUTFLOW_NDJSON] = "application/x-ndjson",
+    [OUTFLOW_JSON] = "application/json",
+    [OUTFLOW_PROMETHEUS] = "text/plain; version=0.0.4; charset=utf-8",
 };
 
 struct outflow outflow_new(struct api_request *request, enum outflow_form form) {

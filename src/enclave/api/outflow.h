@@ -1,4 +1,4 @@
-// A streamed reply, in one of the forms that docs/documents.md gives. The head goes out with the first
+// A streamed reply, such as a document, the results of a search, or metrics. The head goes out with the first
 // bytes, so a failure before them is an ordinary error reply.
 #pragma once
 
@@ -10,6 +10,8 @@ enum outflow_form {
     OUTFLOW_BYTES,
     OUTFLOW_FRAMES,
     OUTFLOW_NDJSON,
+    OUTFLOW_JSON,
+    OUTFLOW_PROMETHEUS,
 };
 
 enum frame_kind {

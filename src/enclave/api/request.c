@@ -1,5 +1,6 @@
 #include "enclave/api/request.h"
 
+#include "enclave/platform/tally.h"
 #include "enclave/task/sliced.h"
 #include "wire/json_write.h"
 #include "wire/url.h"
@@ -11,8 +12,6 @@
 #include <string.h>
 
 #define PIECE_BYTES (16 * KIB - 64)
-
-static uint64_t refused_count;
 
 struct api_request api_request_new(struct exchange *exchange) {
     return (struct api_request){.exchange = exchange, .reply = buf_with_limit(API_REPLY_MAX_BYTES)};
@@ -91,6 +90,13 @@ result api_document_name(const struct api_request *request, struct document_name
     return document_check_name(out->slice, err);
 }
 
+result api_read_label(struct api_request *request, struct json_object **body, struct slice *label, struct err *err) {
+    TRY(api_read_control(request, body, err));
+    struct json_object *given = json_object_object_get(*body, "label");
+    REQUIRE(!given || control_text(given, label), err, ERR_MALFORMED, "label must be a string");
+    return OK;
+}
+
 void api_write_removed(struct api_request *request, struct slice name) {
     buf_put_text(&request->reply, "{\"removed\":");
     json_string(&request->reply, name);
@@ -138,7 +144,7 @@ static void reply_with_error(struct api_request *request, const struct err *caus
     reply.status = reply.status ? reply.status : api_status_for(cause->code);
     if (reply.status == 503) {
         api_add_field(request, "Retry-After: 1");
-        refused_count++;
+        tally.refusals++;
     } else if (reply.status == 401) {
         api_add_field(request, "WWW-Authenticate: Bearer");
     }
@@ -155,7 +161,7 @@ static void reply_with_error(struct api_request *request, const struct err *caus
 }
 
 void api_add_state_version(struct api_request *request) {
-    if (request->tenant && !request->has_collection_token && request->tenant->store && !request->tenant->closure) {
+    if (request->tenant && !request->has_lesser_token && request->tenant->store && !request->tenant->closure) {
         api_add_field(request, "Cloister-State-Version: %" PRIu64, store_version(request->tenant->store));
     }
 }
@@ -213,8 +219,4 @@ void api_reply(struct api_request *request, result outcome, const struct err *ca
         exchange_reply(request->exchange, (struct reply){200, request->fields, buf_slice(&request->reply)});
     }
     free_reply(request);
-}
-
-uint64_t api_refused_count(void) {
-    return refused_count;
 }

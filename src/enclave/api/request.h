@@ -17,7 +17,7 @@ struct api_request {
     struct slice parts[API_PARTS_MAX];  // what the route's wildcards stand for, still percent-encoded
     struct tenant *tenant;              // whose token it carries, on a route that needs one; held
     struct collection *collection;      // the one that the route names, once it is known; held
-    bool has_collection_token;          // so the caller is not the tenant itself
+    bool has_lesser_token;              // for a collection or for metrics, so the caller is not the tenant itself
     struct buf reply;
     struct list earlier_pieces;         // of the reply: see api_set_aside
     char fields[API_FIELDS_MAX_BYTES];  // further header lines for the reply
@@ -62,6 +62,8 @@ RESULT api_document_name(const struct api_request *request, struct document_name
 
 // Reads a body that holds a small JSON object.
 RESULT api_read_control(struct api_request *request, struct json_object **out, struct err *err);
+// The same, for the body that asks for a token. `label` is left as it is if there is none, and else belongs to `body`.
+RESULT api_read_label(struct api_request *request, struct json_object **body, struct slice *label, struct err *err);
 
 // Writes {"removed":NAME} as the reply.
 void api_write_removed(struct api_request *request, struct slice name);
@@ -75,6 +77,3 @@ unsigned api_status_for(enum err_code code);
 void api_add_state_version(struct api_request *request);
 // Sends request->reply, or else the error with the status that belongs to its code, and frees request->reply.
 void api_reply(struct api_request *request, result outcome, const struct err *cause);
-
-// How many requests have been answered with 503.
-uint64_t api_refused_count(void);

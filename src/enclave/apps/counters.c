@@ -2,9 +2,37 @@
 
 #include "enclave/component/component.h"
 #include "enclave/memory/ledger.h"
+#include "enclave/task/task.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+const uint32_t latency_bounds_us[LATENCY_BOUND_COUNT] = {
+    250,    500,    1000,   2500,    5000,    10000,   25000,    50000,
+    100000, 250000, 500000, 1000000, 2500000, 5000000, 10000000, 60000000,
+};
+
+static void add_last_latency(struct timer *slice_end) {
+    struct app_counters *counters = CONTAINER_OF(slice_end, struct app_counters, slice_end);
+    struct latencies *latencies = &counters->latencies;
+    uint64_t ns = task_now_ns() - counters->last_queued_at_ns;
+    size_t bucket = 0;
+    while (bucket < LATENCY_BOUND_COUNT && ns > latency_bounds_us[bucket] * NS_PER_US) {
+        bucket++;
+    }
+    latencies->counts[bucket]++;
+    latencies->sum_ns += ns;
+}
+
+// The clock stands still within a slice, and most calls fit in one. So a call's end is taken once that slice is over.
+static void time_call(struct app_counters *counters, uint64_t queued_at_ns) {
+    if (tree_holds(&counters->slice_end.node)) {
+        add_last_latency(&counters->slice_end);
+    }
+    counters->last_queued_at_ns = queued_at_ns;
+    counters->slice_end.fire = add_last_latency;
+    timer_set(&counters->slice_end, 0);
+}
 
 static void count(struct call_counters *counters, uint64_t fuel, bool has_failed) {
     counters->fuel_min = counters->calls ? min_u64(counters->fuel_min, fuel) : fuel;
@@ -34,9 +62,10 @@ static struct function_counters *entry_for(struct app_counters *counters, struct
     return entry;
 }
 
-void counters_add(struct app_counters *counters, struct account *payer, const struct component_export *function,
-                  uint64_t fuel, bool has_failed) {
-    count(&counters->total, fuel, has_failed);
+void counters_add(struct app_counters *counters, struct account *payer, struct ended_call call) {
+    const struct component_export *function = call.function;
+    time_call(counters, call.queued_at_ns);
+    count(&counters->total, call.fuel, call.has_failed);
     size_t start = function->interface.len ? function->interface.len + 1 : 0;
     char name[COUNTERS_NAME_MAX_BYTES];
     if (start + function->name.len > sizeof name) {
@@ -49,11 +78,12 @@ void counters_add(struct app_counters *counters, struct account *payer, const st
     memcpy(name + start, function->name.data, function->name.len);
     struct function_counters *entry = entry_for(counters, payer, slice_new(name, start + function->name.len));
     if (entry) {
-        count(&entry->counted, fuel, has_failed);
+        count(&entry->counted, call.fuel, call.has_failed);
     }
 }
 
 void counters_free(struct app_counters *counters, struct account *payer) {
+    timer_cancel(&counters->slice_end);
     for (struct tree_node *node; (node = tree_first(&counters->functions));) {
         tree_remove(&counters->functions, node);
         account_refund(payer, entry_bytes(node->name));

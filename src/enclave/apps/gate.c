@@ -64,7 +64,7 @@ result gate_pass(struct gate *gate, gate_attempt attempt, void *context, struct 
     if (!gate->waiters.count && attempt(context)) {
         return OK;
     }
-    struct waiter waiter = {.attempt = attempt, .context = context};
+    struct waiter waiter = {.attempt = attempt, .context = context, .passed.cause = WAIT_ROOM};
     REQUIRE(gate->waiters.count < GATE_WAITERS_MAX && !failed(charge_begin(&waiter.charge, payer, waiting_bytes, err)),
             err, ERR_BUSY, "there is no room for %s, and the queue is full (%zu are waiting)", what,
             gate->waiters.count);

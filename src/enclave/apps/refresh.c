@@ -72,6 +72,7 @@ result refresh_await(struct app *app, struct err *err) {
     DEFER(refresh_dropp) struct refresh *refresh = app->refresh;
     refresh->references++;
     while (app->refresh == refresh) {
+        refresh->finished.cause = WAIT_COMPILER;
         TRY(task_wait(&refresh->finished, NO_DEADLINE, err));
     }
     bool may_pass = refresh->failure.code == ERR_MEMORY || refresh->failure.code == ERR_BUSY;

@@ -172,6 +172,7 @@ result lease_load(struct lease *lease, const struct artifact *artifact, const st
     struct resident *resident = lease->resident;
     ASSERT(lease->pins && slice_equal(SLICE_OF(module->id), SLICE_OF(resident->key.id)));
     while (resident->is_loading) {
+        resident->loaded.cause = WAIT_DISK;
         TRY(task_wait(&resident->loaded, NO_DEADLINE, err));
     }
     if (resident->module.module) {

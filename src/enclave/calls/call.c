@@ -105,14 +105,16 @@ static result admit(struct call *call, size_t waiting_bytes, struct err *err) {
 }
 
 result call_admit(struct call *call, size_t waiting_bytes, struct err *err) {
+    call->queued_at_ns = task_now_ns();
     result admitted = admit(call, waiting_bytes, err);
-    if (!failed(admitted) || !call->release || !call->release->is_stale) {
-        return admitted;
+    if (failed(admitted) && call->release && call->release->is_stale) {
+        // The code turned out to be lost or altered, and the second try waits for it to be compiled again.
+        call_finish(call);
+        charge_end(&call->request);
+        admitted = admit(call, waiting_bytes, err);
     }
-    // The code turned out to be lost or altered, and the second try waits for it to be compiled again.
-    call_finish(call);
-    charge_end(&call->request);
-    return admit(call, waiting_bytes, err);
+    call->app->counters.refusals += admitted.code == ERR_BUSY;
+    return admitted;
 }
 
 // Passes a caller's functions on, and notes when the arguments are in.
@@ -206,6 +208,7 @@ result call_run(struct call *call, const struct component_export *function, cons
         .owner = call,
     };
     counts.total++;
+    call->app->tenant->calls++;
     struct instance *instance = NULL;
     result outcome = instance_new(call_component(call), &limits, &context, &instance, err);
     if (!failed(outcome)) {
@@ -215,7 +218,6 @@ result call_run(struct call *call, const struct component_export *function, cons
             console_report(&context, function, err, instance_trace(instance));
         }
         struct instance_usage usage = instance_usage(instance);
-        counters_add(&call->app->counters, &call->app->account, function, usage.fuel, failed(outcome));
         release->recent_peaks[1] = release->recent_peaks[0];
         release->recent_peaks[0] = max_u64(usage.memory_peak_bytes, usage.crowded_out_bytes);
         // The memory stays on the call's account until it has been wiped. This cannot be refused: it is in use.
@@ -228,6 +230,8 @@ result call_run(struct call *call, const struct component_export *function, cons
         // A failure of the call itself is the one to report.
         result stored = files_leave(&files, failed(outcome) ? &(struct err){0} : err);
         outcome = failed(outcome) ? outcome : stored;
+        counters_add(&call->app->counters, &call->app->account,
+                     (struct ended_call){function, usage.fuel, call->queued_at_ns, failed(outcome)});
     }
     task_uncommit();
     call_finish(call);

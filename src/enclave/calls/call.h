@@ -17,6 +17,7 @@ struct call {
     struct release *release;  // from admission on
     bool has_entered;         // the function has been called, so repeating the call may not be safe
 
+    uint64_t queued_at_ns;
     struct account guest;
     struct account runtime;
     struct charge request;

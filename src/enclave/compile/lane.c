@@ -69,6 +69,7 @@ static result turn_await(struct turn *turn, struct err *err) {
     if (turn->lane->holder != turn) {
         progress_report(turn->progress, (struct progress){PROGRESS_QUEUED});
     }
+    turn->granted.cause = WAIT_COMPILER;
     while (turn->lane->holder != turn) {
         TRY(task_wait(&turn->granted, NO_DEADLINE, err));
     }

@@ -25,7 +25,7 @@ struct request {
 static struct tree pending;
 static uint64_t last_id;
 static uint64_t free_slots = UINT64_MAX;
-static struct waitq slot_freed;
+static struct waitq slot_freed = {.cause = WAIT_DISK};
 
 result request_new(struct request **out, struct err *err) {
     *out = malloc(sizeof **out);
@@ -72,7 +72,17 @@ bool request_slots_are_spare(void) {
     return __builtin_popcountll(free_slots) > ABI_SLOT_COUNT / 2;
 }
 
+static enum wait_cause cause_of(uint32_t kind) {
+    static const enum wait_cause causes[ABI_KIND_COUNT] = {
+        [ABI_BLOB_WRITE] = WAIT_DISK,  [ABI_BLOB_READ] = WAIT_DISK,          [ABI_BLOB_SYNC] = WAIT_DISK,
+        [ABI_BLOB_DELETE] = WAIT_DISK, [ABI_PAGE_READ] = WAIT_DISK,          [ABI_PAGE_CHANGES] = WAIT_DISK,
+        [ABI_COMPILE] = WAIT_COMPILER, [ABI_COMPILE_ANSWER] = WAIT_COMPILER,
+    };
+    return causes[kind];
+}
+
 void request_send(struct request *request, struct abi_message message, struct slice payload) {
+    request->answered.cause = cause_of(message.kind);
     ASSERT(!request->node.key);
     message.id = request->node.key = ++last_id;
     tree_insert(&pending, &request->node);

@@ -252,6 +252,7 @@ static result await_nudge(struct transfer *transfer, struct nudge *nudge, uint64
     if (attempt->has_ended && task_now_ns() - attempt->ended_ns < LATE_UPLOAD_WAIT_NS) {
         until_ns = min_u64(until_ns, attempt->ended_ns + LATE_UPLOAD_WAIT_NS);
     }
+    nudge->queue.cause = WAIT_UPSTREAM;
     result waited = nudge_wait(nudge, until_ns, err);
     return waited.code == ERR_TIMEOUT && until_ns < task_deadline_ns() ? OK : waited;
 }

@@ -50,6 +50,7 @@ static RESULT ask_ready_at(struct value handle, uint64_t *ready_at_ns, struct er
 
 // The one place where a guest waits for a pollable. Ask the pollables again afterwards.
 static RESULT wait_until(const struct guest_call *guest, uint64_t ready_at_ns, struct err *err) {
+    guest->events->queue.cause = WAIT_POLL;
     result outcome = nudge_wait(guest->events, ready_at_ns, err);
     return outcome.code == ERR_TIMEOUT && ready_at_ns < task_deadline_ns() ? OK : outcome;
 }

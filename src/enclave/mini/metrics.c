@@ -87,6 +87,7 @@ static result write_apps(struct buf *out, struct err *err) {
 
 result mini_metrics_get(struct api_request *request, struct err *err) {
     struct buf *out = &request->reply;
+    api_add_field(request, "Vary: Accept");
     json_open(out, '{');
     json_member_u64(out, "connections_total", tally.connections);
     json_member_u64(out, "frames_total", tally.requests);

@@ -145,6 +145,7 @@ void socket_watch(struct socket *socket, void (*notify)(void *), void *context) 
 }
 
 result socket_wait(struct socket *socket, uint64_t deadline_ns, struct err *err) {
+    socket->changed.cause = is_outbound(socket) ? WAIT_UPSTREAM : WAIT_CLIENT;
     return task_wait(&socket->changed, deadline_ns, err);
 }
 

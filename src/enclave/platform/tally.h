@@ -7,6 +7,7 @@ struct tally {
     uint64_t started_ns;  // by task_now_ns
     uint64_t connections;
     uint64_t requests;
+    uint64_t refusals;  // requests that were answered with 503
     uint64_t secrets_stored;
     uint64_t secrets_retrieved;  // values that guests were given
     uint64_t quotes_checked;     // of other enclaves

@@ -188,7 +188,7 @@ result store_commit(struct store *store, struct store_batch *batch, struct err *
         TRY(task_spawn(store->share, run_committer, store, NULL, err));
         store->has_committer = true;
     }
-    struct ticket ticket = {.batch = batch, .err = err};
+    struct ticket ticket = {.batch = batch, .err = err, .finished.cause = WAIT_DISK};
     list_push(&store->queued, &ticket.node);
     while (!ticket.is_finished) {
         task_wait_firmly(&ticket.finished);

@@ -46,6 +46,7 @@ static result descend_steadily(struct store_cursor *cursor, struct slice key, st
         }
         result descended = descend(cursor, key, bound, err);
         while (descended.code == ERR_HOST && store->is_writing && cursor->version == store->root.version) {
+            store->changed.cause = WAIT_DISK;
             TRY(task_wait(&store->changed, NO_DEADLINE, err));
         }
         REQUIRE(descended.code != ERR_HOST || !store->is_stopped, err, ERR_CONFLICT, "the tenant is being removed");

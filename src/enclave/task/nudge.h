@@ -18,9 +18,11 @@ static inline void nudge_send(struct nudge *nudge) {
     }
 }
 
-// Returns once there has been a nudge since the last return. Fails as task_wait does.
+// Returns once there has been a nudge since the last return. Fails as task_wait does. The queue's cause holds
+// for this wait alone.
 static inline RESULT nudge_wait(struct nudge *nudge, uint64_t deadline_ns, struct err *err) {
     result waited = nudge->is_pending ? task_step(0, err) : task_wait(&nudge->queue, deadline_ns, err);
     nudge->is_pending = false;
+    nudge->queue.cause = WAIT_OTHER;
     return waited;
 }

@@ -19,5 +19,7 @@ struct stall {
 // The longest time that the thread was held.
 struct stall scheduler_longest_stall(void);
 void scheduler_reset_longest_stall(void);
+// All the time that it was held.
+uint64_t scheduler_busy_ns(void);
 size_t scheduler_task_count(void);
 const char *activity_name(enum activity activity);

@@ -27,6 +27,12 @@ void share_wake(struct share *leaf) {
     }
 }
 
+void share_count_waiting(struct share *leaf, enum wait_cause cause, int change) {
+    for (struct share *share = leaf->parent; share; share = share->parent) {
+        share->waiting[cause] += change;
+    }
+}
+
 struct share *share_pick(void) {
     struct share *share = &root;
     while (share->runnable.count) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/tree.h"
+#include "enclave/task/wait_cause.h"
 
 struct share {
     struct share *parent;
@@ -11,7 +12,8 @@ struct share {
     uint64_t used_ns;
     struct tree_node node;  // in the parent's `runnable`; the key is weighted time
     struct tree runnable;
-    uint64_t level;  // the key of the child that ran last
+    uint64_t level;                      // the key of the child that ran last
+    uint32_t waiting[WAIT_CAUSE_COUNT];  // the tasks anywhere below it
 };
 
 struct share *share_root(void);
@@ -21,6 +23,8 @@ void share_end(struct share *share);
 
 // For the scheduler. A leaf is a share without children.
 void share_wake(struct share *leaf);
+// Adds 1 or -1 to the count of each share above the leaf.
+void share_count_waiting(struct share *leaf, enum wait_cause cause, int change);
 // Takes the leaf that should run, or NULL. share_charge must follow.
 struct share *share_pick(void);
 // Charges the time to all that was above the leaf when it was picked, and to the leaf itself unless it is NULL.

@@ -38,6 +38,7 @@ struct task {
     uint64_t allowance_ns;
     enum task_state state;
     enum activity activity;
+    enum wait_cause cause;  // while it is not running
     bool has_timed_out;
     bool is_cancelled;
     bool is_committed;
@@ -52,16 +53,28 @@ static struct {
     uint64_t spent_on_ns[ACTIVITY_COUNT];
     void *saved;
     struct stall longest;
+    uint64_t busy_ns;
     size_t task_count;
     uint64_t last_number;
 } scheduler;
+
+static void count_as_waiting(struct task *task, enum wait_cause cause) {
+    task->cause = cause;
+    share_count_waiting(&task->leaf, cause, 1);
+}
+
+static void make_runnable(struct task *task) {
+    task->state = TASK_RUNNABLE;
+    count_as_waiting(task, WAIT_CPU);
+    share_wake(&task->leaf);
+}
 
 static void wake(struct task *task) {
     if (task->state == TASK_WAITING) {
         list_remove(&task->waiting);
         timer_cancel(&task->timer);
-        task->state = TASK_RUNNABLE;
-        share_wake(&task->leaf);
+        share_count_waiting(&task->leaf, task->cause, -1);
+        make_runnable(task);
     }
 }
 
@@ -94,7 +107,7 @@ result task_spawn(struct share *share, void (*run)(void *), void *argument, stru
                           .deadline_ns = NO_DEADLINE,
                           .allowance_ns = TASK_SLICE_NS};
     share_init(&task->leaf, share);
-    share_wake(&task->leaf);
+    make_runnable(task);
     scheduler.task_count++;
     if (out) {
         *out = task;
@@ -121,6 +134,7 @@ static bool give_stack(struct task *task) {
 static void resume(struct task *task) {
     if (!task->stack.base && !give_stack(task)) {
         task->state = TASK_WAITING;
+        count_as_waiting(task, WAIT_ROOM);
         timer_set(&task->timer, scheduler.now_ns + STACK_RETRY_NS);
         return;
     }
@@ -146,6 +160,7 @@ static uint64_t advance_clock(void) {
 }
 
 static void note_stall(uint64_t ns, enum activity activity) {
+    scheduler.busy_ns += ns;
     if (ns > scheduler.longest.ns) {
         scheduler.longest = (struct stall){ns, activity};
     }
@@ -170,6 +185,7 @@ bool scheduler_run_slice(void) {
         return false;
     }
     struct task *task = CONTAINER_OF(leaf, struct task, leaf);
+    share_count_waiting(leaf, WAIT_CPU, -1);
     scheduler.spent_ns = 0;
     resume(task);
 
@@ -181,7 +197,7 @@ bool scheduler_run_slice(void) {
     }
     share_charge(task->state == TASK_FINISHED ? NULL : leaf, elapsed_ns);
     if (task->state == TASK_RUNNABLE) {
-        share_wake(leaf);
+        make_runnable(task);
     } else if (task->state == TASK_FINISHED) {
         stack_free(&task->stack);
         free(task);
@@ -209,6 +225,10 @@ struct stall scheduler_longest_stall(void) {
 
 void scheduler_reset_longest_stall(void) {
     scheduler.longest = (struct stall){0};
+}
+
+uint64_t scheduler_busy_ns(void) {
+    return scheduler.busy_ns;
 }
 
 size_t scheduler_task_count(void) {
@@ -251,6 +271,7 @@ result task_wait(struct waitq *queue, uint64_t deadline_ns, struct err *err) {
         timer_set(&task->timer, min_u64(deadline_ns, task->deadline_ns));
     }
     task->has_timed_out = false;
+    count_as_waiting(task, queue ? queue->cause : WAIT_OTHER);
     suspend(TASK_WAITING);
     TRY(check_alive(task, err));
     REQUIRE(!task->has_timed_out, err, ERR_TIMEOUT, "timed out");
@@ -259,6 +280,7 @@ result task_wait(struct waitq *queue, uint64_t deadline_ns, struct err *err) {
 
 void task_wait_firmly(struct waitq *queue) {
     list_push(&queue->waiters, &scheduler.current->waiting);
+    count_as_waiting(scheduler.current, queue->cause);
     suspend(TASK_WAITING);
 }
 

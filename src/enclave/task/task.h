@@ -7,6 +7,7 @@
 
 #include "base/err.h"
 #include "base/list.h"
+#include "enclave/task/wait_cause.h"
 
 struct account;
 struct share;
@@ -38,6 +39,7 @@ enum activity {
 // Tasks that wait for something to change. Zeroed memory is an empty queue. It must outlive its waiters.
 struct waitq {
     struct list waiters;
+    enum wait_cause cause;  // what the metrics say of those who now begin to wait
 };
 
 // Starts run(argument) as a task in `share`. `out`, unless NULL, gets a handle that is valid until `run` returns.

@@ -43,6 +43,7 @@ struct tenant {
     struct compile_queue pattern_compiles;
     struct lock compiling_patterns;
     uint64_t busy_in_period;  // see crowd.h
+    uint64_t calls;
     size_t running_calls;
     size_t running_searches;
     size_t running_requests;  // that carry its token
