@@ -5,6 +5,7 @@
 
 #include <openssl/rand.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <string.h>
 #include <time.h>
 
@@ -101,6 +102,40 @@ static const char *sni_for(const char *app) {
     return len && len <= APP_NAME_MAX_BYTES && !strchr(app, '.') ? app : NULL;
 }
 
+// Whether the server took `host` as a name of its own. If not, the leaf may be that of an app with such a host name.
+static bool has_understood(const struct client *client, const char *host, const char *app) {
+    X509 *leaf = SSL_get0_peer_certificate(client_tls(client));
+    struct slice value;
+    if (!leaf || !ratls_claim(leaf, OID_SETTINGS, &value)) {
+        return false;
+    }
+    if (ratls_claim(leaf, OID_APP_NAME, &value)) {
+        return app && slice_is(value, app);
+    }
+    return !app || X509_check_host(leaf, host, 0, 0, NULL) == 1;
+}
+
+// A load balancer can route only HOST and APP.HOST. But a server that is reached by a name which it was never told
+// shows an app's leaf only to the bare APP, so that is the second try.
+static result connect_by_name(const struct authority *server, struct transport_options tls, struct client **client,
+                              struct err *err) {
+    const char *app = tls.sni;
+    char name[URL_HOST_MAX_BYTES + 1];
+    int len = snprintf(name, sizeof name, "%s%s%s", app ? app : "", app ? "." : "", server->host);
+    if (server->is_address || !strchr(server->host, '.') || (size_t)len >= sizeof name) {
+        return client_connect(server, &tls, client, err);
+    }
+    tls.sni = name;
+    result first = client_connect(server, &tls, client, err);
+    if (failed(first) ? first.code != ERR_TLS : has_understood(*client, server->host, app)) {
+        return first;
+    }
+    client_closep(client);
+    tls.sni = app;
+    result second = client_connect(server, &tls, client, failed(first) ? &(struct err){0} : err);
+    return failed(second) && failed(first) ? first : second;
+}
+
 static result connect_and_prove(const struct client_options *options, struct client **client, struct attestation *out,
                                 struct err *err) {
     const struct trust *trust = options->trust;
@@ -110,7 +145,7 @@ static result connect_and_prove(const struct client_options *options, struct cli
     struct transport_options tls = {
         .sni = sni_for(options->app), .ca_path = path_or_null(&trust->ca), .cancel = options->cancel};
     tls.checks_certificate = tls.ca_path != NULL;
-    TRY(client_connect(&server, &tls, client, err));
+    TRY(connect_by_name(&server, tls, client, err));
     result proved = prove(*client, tls.sni, trust, out, err);
     REQUIRE(!failed(proved), err, proved.code == ERR_BUSY ? ERR_BUSY : ERR_TLS, "cannot verify the server: %s",
             err->message);

@@ -52,7 +52,10 @@ static result open_socket(const struct authority *server, struct transport *tran
     char port[sizeof "65535"];
     (void)snprintf(port, sizeof port, "%hu", server->port);
     DEFER(freeaddrinfop) struct addrinfo *addresses = NULL;
-    int status = getaddrinfo(server->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+    // These names always mean this machine (RFC 6761, 6.3), which the C library does not know.
+    struct slice name = slice_from_text(server->host);
+    int status = getaddrinfo(slice_skip_suffix(&name, ".localhost") ? "localhost" : server->host, port,
+                             &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
     REQUIRE(status == 0, err, ERR_CLOSED, "%s", gai_strerror(status));
     int cause = EHOSTUNREACH;
     for (const struct addrinfo *address = addresses; address && cause; address = address->ai_next) {
