@@ -7,11 +7,12 @@ import select
 import signal
 import subprocess
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 from urllib.parse import urlencode
 
-from harness import http, paths, processes
+from harness import http, paths, processes, sanitizers
 from harness.client import Connection, Reply, call_request, client_context
 from harness.polling import PATIENCE_S, wait_until
 from harness.tenants import Tenant
@@ -20,9 +21,17 @@ Component = str | Path | bytes  # a guest's name, a file, or the bytes
 AS_USERS_RUN_IT = {"no_restart": False, "drain_timeout": None}  # options that undo Server's own defaults
 
 
-def run_cli(*arguments: object, stdin: str = "", data: Path | None = None) -> subprocess.CompletedProcess[str]:
+def plain_environment() -> dict[str, str]:
+    """Ours, without the settings of whoever runs the tests."""
+    for_builds = {"CLOISTER_CACHE", "CLOISTER_SKIP_APT"}
+    return {name: value for name, value in os.environ.items() if name in for_builds or not name.startswith("CLOISTER_")}
+
+
+def run_cli(
+    *arguments: object, stdin: str = "", data: Path | None = None, variables: Mapping[str, object] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Runs `cloister` to its end, whatever its status. `data` is the data folder of the server that it should use."""
-    environment = {name: value for name, value in os.environ.items() if name != "CLOISTER_DATA"}
+    environment = plain_environment() | {name: str(value) for name, value in (variables or {}).items()}
     if data:
         environment["CLOISTER_DATA"] = str(data)
     command = [str(paths.CLOISTER), *map(str, arguments)]
@@ -45,7 +54,7 @@ class Server:
 
     Options become flags: memory="40M" is `--memory 40M`, True is a bare flag, a list repeats the flag, and False or
     None is left out.
-    `programs` is no flag, but a folder to put first on the server's PATH.
+    `programs` is no flag, but a folder to put first on the server's PATH, and `variables` are added to its environment.
     Unless options say otherwise, it exits with its enclave, so that no crash goes unseen, and stops without draining.
     """
 
@@ -54,7 +63,8 @@ class Server:
         self.data = Path(str(options.pop("data", folder / "data")))
         self.platform = options.get("platform") or "sim"
         programs = options.pop("programs", None)
-        environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"} if programs else None
+        environment = plain_environment() | ({"PATH": f"{programs}:{os.environ['PATH']}"} if programs else {})
+        environment |= cast("dict[str, str]", options.pop("variables", {}))
         self._log_file = folder / "server.log"
         self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
         defaults = {"data": self.data, "listen": "127.0.0.1:0", "no_restart": True, "drain_timeout": "0s"}
@@ -101,6 +111,11 @@ class Server:
     def log(self) -> str:
         """All that the server has written to standard error."""
         return self._log_file.read_text(errors="replace")
+
+    def events(self, name: str) -> list[Any]:
+        """The log's entries for this event. Every line must be JSON, apart from the sanitized build's warning."""
+        lines = (line for line in self.log.split("\n")[:-1] if not (sanitizers.ARE_ON and "seccomp" in line))
+        return [entry for entry in map(json.loads, lines) if entry["event"] == name]
 
     @property
     def enclave_pid(self) -> int:

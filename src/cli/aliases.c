@@ -1,7 +1,7 @@
 #include "cli/aliases.h"
 
 #include "base/slice.h"
-#include "host/log.h"
+#include "cli/kit/output.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -74,7 +74,7 @@ result aliases_translate(const char *const **words, struct aliases *room, struct
             value = *++in;
         }
         if (!alias->ours) {
-            log_line("ignoring Enclave OS's %s: %s", alias->name, alias->why_not);
+            TRY(output_complain(err, "ignoring Enclave OS's %s: %s", alias->name, alias->why_not));
             continue;
         }
         bool is_port = strcmp(alias->ours, LISTEN) == 0;

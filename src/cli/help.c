@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "cli/kit/settings_file.h"
+
 #include <string.h>
 
 #define FIRST_COLUMN_BYTES 36
@@ -21,7 +23,8 @@ void help_put_overview(struct buf *out, const struct command *commands, const ch
             buf_printf(out, "%s\n", command->summary);
         }
     }
-    buf_put_text(out, "\n`cloister COMMAND --help` gives a command's options and an example.\n");
+    buf_put_text(out, "\n`cloister COMMAND --help` gives a command's options and an example.\n"
+                      "`cloister --version` gives the versions of Cloister and Wasmtime.\n");
 }
 
 void help_put_usage(struct buf *out, const struct command *command) {
@@ -42,6 +45,11 @@ void help_put_command(struct buf *out, const struct command *command) {
             buf_printf(out, " (default %s)", option->fallback);
         }
         buf_put_text(out, option->kind == OPTION_LIST ? " (repeatable)\n" : "\n");
+    }
+    if (command->settings) {
+        const char *name = command->settings->name;
+        buf_printf(out, "\nOptions from --%s on may also be variables, such as %s, or lines of the --config file.\n",
+                   name, settings_variable_of(name).text);
     }
     buf_printf(out, "\nExample:\n  %s\n", command->example);
 }

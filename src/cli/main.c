@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/kit/output.h"
+#include "cli/kit/settings.h"
 #include "host/log.h"
 #include "wire/json_write.h"
 
@@ -73,23 +74,32 @@ static void report_usage_error(const struct args *args, const struct err *err) {
     report(stderr, &text);
 }
 
-static void report_failure(const struct args *args, const struct err *err) {
-    report_cause(err);
-    if (args_text(args, "json")) {
+// It goes by the words, since they may be what could not be parsed.
+static void report_as_json(const char *const *words, const char *code, const struct err *err) {
+    while (*words && strcmp(*words, "--") != 0 && strcmp(*words, "--json") != 0 && strcmp(*words, "-json") != 0) {
+        words++;
+    }
+    if (*words && strcmp(*words, "--") != 0) {
         DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
         json_open(&text, '{');
         json_member_text(&text, "error", err->message);
-        json_member_text(&text, "code", err_code_name(err->code));
+        json_member_text(&text, "code", code);
         json_close(&text, '}');
         buf_put_u8(&text, '\n');
         report(stdout, &text);
     }
 }
 
+static void put_version(struct buf *out, bool as_json) {
+    buf_put_text(out, as_json ? "{\"cloister\":\"" CLOISTER_VERSION "\",\"wasmtime\":\"" CLOISTER_WASMTIME_VERSION
+                                "\"}\n"
+                              : "cloister " CLOISTER_VERSION " (wasmtime " CLOISTER_WASMTIME_VERSION ")\n");
+}
+
 static result dispatch(const struct args *args, struct err *err) {
     DEFER(buf_free) struct buf text = buf_with_limit(OUTPUT_MAX_BYTES);
     if (args->wants_version) {
-        buf_put_text(&text, "cloister " CLOISTER_VERSION "\n");
+        put_version(&text, args_text(args, "json"));
     } else if (!args->command) {
         help_put_overview(&text, cli_commands, args->group);
     } else if (args->wants_help) {
@@ -100,6 +110,22 @@ static result dispatch(const struct args *args, struct err *err) {
     return output_write(stdout, &text, err);
 }
 
+static result read_arguments(const char *const *words, struct aliases *aliases, struct args *args,
+                             struct settings_values *values, struct err *err) {
+    result read = aliases_translate(&words, aliases, err);
+    if (!failed(read) && failed(read = args_parse(cli_commands, words, args, err))) {
+        report_usage_error(args, err);
+        return read;
+    }
+    if (!failed(read) && !args->wants_help && !args->wants_version) {
+        read = settings_apply(cli_commands, args, values, err);
+    }
+    if (failed(read)) {
+        report_cause(err);
+    }
+    return read;
+}
+
 int main(int argc, char **argv) {
     if (argc < 1 || !open_standard_streams()) {
         return EXIT_FAILED;
@@ -107,22 +133,24 @@ int main(int argc, char **argv) {
     struct args args;
     struct err err = {0};
     struct aliases aliases;
+    DEFER(settings_values_free) struct settings_values values = {0};
     const char *const *words = (const char *const *)argv + 1;
-    if (failed(aliases_translate(&words, &aliases, &err))) {
-        log_line("%s", err.message);
+    if (failed(read_arguments(words, &aliases, &args, &values, &err))) {
+        report_as_json(words, "usage", &err);
         return EXIT_USAGE;
     }
-    if (failed(args_parse(cli_commands, words, &args, &err))) {
-        report_usage_error(&args, &err);
-        return EXIT_USAGE;
+    if (!failed(dispatch(&args, &err))) {
+        return EXIT_DONE;
     }
-    if (failed(dispatch(&args, &err))) {
-        // A search that finds nothing has nothing to say.
-        if (!*err.message) {
-            return EXIT_FAILED;
-        }
-        report_failure(&args, &err);
-        return args.command && args.command->exits_as_grep ? EXIT_USAGE : (int)exit_status_for(err.code);
+    // A search that finds nothing has nothing to say, and some commands have said it.
+    if (!*err.message) {
+        return EXIT_FAILED;
     }
-    return EXIT_DONE;
+    if (log_is_json()) {
+        log_event(LOG_ERROR, "failed", LOG_FIELDS({"code", err_code_name(err.code)}), "%s", err.message);
+    } else {
+        report_cause(&err);
+    }
+    report_as_json(words, err_code_name(err.code), &err);
+    return args.command && args.command->exits_as_grep ? EXIT_USAGE : (int)exit_status_for(err.code);
 }

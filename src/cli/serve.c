@@ -5,6 +5,8 @@
 #include "host/log.h"
 #include "host/sgx_needs.h"
 
+#include <unistd.h>
+
 #define USUAL_MEMORY_BYTES (256 * MIB)
 #define USUAL_COMPILE_MEMORY_BYTES (2 * GIB)
 
@@ -12,21 +14,48 @@ static result parse_address(const char *text, struct address *out, struct err *e
     return text ? address_parse(slice_from_text(text), out, err) : OK;
 }
 
+// A server whose output nobody reads serves all the same.
 static void announce(const char *url) {
-    struct err err;
-    // A server whose output nobody reads serves all the same.
-    ignore(output_printf(stdout, &err, "listening on %s\n", url));
+    ignore(output_printf(stdout, &(struct err){0}, "listening on %s\n", url));
+}
+
+// The URL is a formatted address, so it needs no escapes.
+static void announce_as_json(const char *url) {
+    ignore(output_printf(stdout, &(struct err){0}, "{\"listening\":\"%s\"}\n", url));
+}
+
+static result apply_named_log_format(const struct args *args, struct err *err) {
+    enum log_format format = args_text(args, "json") ? LOG_JSON : LOG_TEXT;
+    TRY(args_text(args, "log-format") ? log_format_parse(args_text(args, "log-format"), &format, err) : OK);
+    log_set_format(format);
+    return OK;
+}
+
+// Unless a format is named, a log that no person is watching is JSON. Why a server never started stays a sentence.
+static result run(const struct args *args, const struct serve_options *options, struct err *err) {
+    bool defaults_to_json = !args_text(args, "log-format") && !args_text(args, "json") && !isatty(STDERR_FILENO);
+    if (defaults_to_json) {
+        log_set_format(LOG_JSON);
+    }
+    bool has_served = false;
+    result served = serve_run(options, &has_served, err);
+    if (defaults_to_json && !has_served) {
+        log_set_format(LOG_TEXT);
+    }
+    return served;
 }
 
 static result require_sgx(const struct platform *platform, struct err *err) {
-    struct sgx_needs needs = sgx_needs_survey(platform);
+    struct sgx_machine machine = sgx_machine_survey();
+    struct sgx_needs needs = sgx_needs_of(&machine, platform);
     for (size_t i = 0; i < needs.count; i++) {
         if (!needs.items[i].is_met) {
-            log_line("missing: %s (%s)", needs.items[i].what, needs.items[i].remedy);
+            log_event(LOG_ERROR, "sgx_missing", NULL, "missing: %s (%s)", needs.items[i].what, needs.items[i].remedy);
         }
     }
     REQUIRE(!needs.missing_count, err, ERR_UNSUPPORTED,
-            "this machine lacks %zu of the %zu things that --platform sgx needs; sim runs without them",
+            "this machine lacks %zu of the %zu things that --platform sgx needs; sim runs without them, and "
+            "`cloister doctor` says more",
             needs.missing_count, needs.count);
     return OK;
 }
@@ -77,12 +106,15 @@ result command_serve(const struct args *args, struct err *err) {
         .time_ca_path = args_text(args, "time-ca"),
         .time_interval_ms = args_number(args, "time-interval"),
         .resets_clock = args_text(args, "reset-clock") != NULL,
-        .on_ready = announce,
+        .logs_connections = args_text(args, "log-connections") != NULL,
+        .on_ready = args_text(args, "json") ? announce_as_json : announce,
     };
+    TRY(apply_named_log_format(args, err));
     REQUIRE(!options.oidc_issuer == !options.oidc_audience, err, ERR_MALFORMED,
             "give both --oidc-issuer and --oidc-audience, or neither");
     TRY(parse_address(args_text(args, "listen"), &options.listen, err));
+    TRY(parse_address(args_text(args, "proxy-listen"), &options.proxy_listen, err));
     TRY(parse_address(args_text(args, "dns-server"), &options.dns_server, err));
     TRY(choose_platform(args, &options, err));
-    return serve_run(&options, err);
+    return run(args, &options, err);
 }

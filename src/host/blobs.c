@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/tree.h"
+#include "host/blob_hold.h"
 #include "host/log.h"
 #include "host/status.h"
 #include "local/file.h"
@@ -27,7 +28,7 @@ struct request {
     uint64_t id;
     const struct operation *operation;
     int folder_fd;
-    char name[2 * ABI_BLOB_NAME_BYTES + 1];
+    char name[BLOBS_NAME_BYTES];
     uint8_t *slot;
     struct abi_blob_io io;
 
@@ -89,7 +90,7 @@ static bool blob_sync(struct request *request, int fd) {
 
 static bool blob_delete(struct request *request, int fd) {
     (void)fd;
-    return unlinkat(request->folder_fd, request->name, 0) == 0 || errno == ENOENT;
+    return blob_hold_remove(request->folder_fd, request->name);
 }
 
 #define NOT_OPENED (-1)
@@ -122,9 +123,10 @@ static void run_on_pool(uv_work_t *work) {
     int cause = errno;
     request->status = is_done ? ABI_OK : status_from_errno(cause);
     if (request->status == ABI_DISK_FULL) {
-        LOG_RARELY("the data folder's disk is full, so sealed files cannot be written: %s", strerror(cause));
+        LOG_RARELY(LOG_ERROR, "disk_full", NULL,
+                   "the data folder's disk is full, so sealed files cannot be written: %s", strerror(cause));
     } else if (!is_done && request->status != ABI_NO_SUCH_BLOB) {
-        LOG_RARELY("cannot use a sealed file: %s", strerror(cause));
+        LOG_RARELY(LOG_ERROR, "blob_failed", NULL, "cannot use a sealed file: %s", strerror(cause));
     }
 }
 
@@ -161,7 +163,7 @@ static void on_done(uv_work_t *work, int status) {
     instance_release(request->instance);
 }
 
-static void spell(const uint8_t name[ABI_BLOB_NAME_BYTES], char text[2 * ABI_BLOB_NAME_BYTES + 1]) {
+void blobs_spell(const uint8_t name[ABI_BLOB_NAME_BYTES], char text[BLOBS_NAME_BYTES]) {
     for (size_t i = 0; i < ABI_BLOB_NAME_BYTES; i++) {
         text[2 * i] = "0123456789abcdef"[name[i] >> 4];
         text[2 * i + 1] = "0123456789abcdef"[name[i] & 15];
@@ -175,7 +177,7 @@ static bool parse(struct request *request, struct slice payload) {
     if (!slice_take_copy(&payload, io, len) || payload.len) {
         return false;
     }
-    spell(io->name, request->name);
+    blobs_spell(io->name, request->name);
     request->slot = instance_slot(request->instance, io->slot);
     return request->slot && io->len <= ABI_SLOT_BYTES && io->offset <= INT64_MAX - ABI_SLOT_BYTES;
 }
@@ -217,9 +219,9 @@ bool blobs_serve(int folder_fd, struct instance *instance, const struct abi_mess
 
 void blobs_delete_all(int folder_fd, struct slice names) {
     for (uint8_t name[ABI_BLOB_NAME_BYTES]; slice_take_copy(&names, name, sizeof name);) {
-        char text[2 * sizeof name + 1];
-        spell(name, text);
-        unlinkat(folder_fd, text, 0);
+        char text[BLOBS_NAME_BYTES];
+        blobs_spell(name, text);
+        blob_hold_remove(folder_fd, text);
     }
 }
 
@@ -233,7 +235,7 @@ result blobs_sweep(int folder_fd, blobs_judge judge, void *context, struct err *
         if (slice_to_bytes_from_hex(slice_from_text(entry->d_name), name, sizeof name)) {
             bool is_kept = true;
             TRY(judge(context, SLICE_OF(name), &is_kept, err));
-            REQUIRE(is_kept || unlinkat(folder_fd, entry->d_name, 0) == 0, err, ERR_IO, "cannot remove %s: %s",
+            REQUIRE(is_kept || blob_hold_remove(folder_fd, entry->d_name), err, ERR_IO, "cannot remove %s: %s",
                     entry->d_name, strerror(errno));
         }
     }

@@ -3,6 +3,11 @@
 
 #include "host/instance.h"
 
+// A blob's file name, with its NUL.
+#define BLOBS_NAME_BYTES (2 * ABI_BLOB_NAME_BYTES + 1)
+
+void blobs_spell(const uint8_t name[ABI_BLOB_NAME_BYTES], char text[BLOBS_NAME_BYTES]);
+
 // Takes on a BLOB_ request, and answers it with a DONE. False for a message of any other kind.
 // `folder_fd` must stay open until the instance has ended.
 bool blobs_serve(int folder_fd, struct instance *instance, const struct abi_message *message, struct slice payload);

@@ -88,9 +88,10 @@ static void on_job_end(void *owner, const struct instance_end *end) {
     struct job *job = owner;
     enum abi_status status = job_status(job, end);
     if (status == ABI_OUT_OF_MEMORY) {
-        log_line("a compile failed: %s; --compile-memory sets its cap", end->reason);
+        log_event(LOG_WARNING, "compile_failed", NULL, "a compile failed: %s; --compile-memory sets its cap",
+                  end->reason);
     } else if (status == ABI_CRASHED) {
-        log_line("a compile failed: %s", end->reason);
+        log_event(LOG_WARNING, "compile_failed", NULL, "a compile failed: %s", end->reason);
     }
     complete(job->server, &job->listening_id, ABI_FAILED, SLICE(""));
     if (job->server) {
@@ -151,7 +152,7 @@ bool compilers_serve(struct compilers *compilers, const struct abi_message *mess
     if (message->kind == ABI_COMPILE) {
         struct err err = {0};
         if (failed(job_start(compilers, message, payload, &err))) {
-            LOG_RARELY("a compile failed: %s", err.message);
+            LOG_RARELY(LOG_ERROR, "compile_failed", NULL, "a compile failed: %s", err.message);
             struct abi_message done = {.kind = ABI_DONE, .id = message->id, .a = ABI_NO_RESOURCES};
             instance_send(compilers->server, done, SLICE(""));
         }

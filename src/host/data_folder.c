@@ -14,12 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CA_KEY_FILE "ca.key"
-// The folder's own certificate, while DATA_CA_FILE is that of a CA which the operator has brought.
-#define CA_SET_ASIDE_FILE "ca.unused.pem"
-#define SIMULATED_KEY_FILE "simulated-sealing.key"
-#define BLOBS_FOLDER "blobs"
-
 #define FOLDER_MODE 0700
 #define TOKEN_RANDOM_BYTES 32
 
@@ -66,7 +60,7 @@ result data_folder_open(const char *path, struct data_folder **out, struct err *
     TRY(lock_folder(folder, err));
     unlinkat(folder->locked_fd, DATA_URL_FILE, 0);
     struct path blobs;
-    TRY(path_join(&blobs, path, BLOBS_FOLDER, err));
+    TRY(path_join(&blobs, path, DATA_BLOBS_FOLDER, err));
     TRY(open_folder(&blobs, &folder->blobs_fd, err));
     *out = TAKE(folder);
     return OK;
@@ -85,8 +79,9 @@ result data_folder_authority(const struct data_folder *folder, struct buf *cert,
     struct path cert_path;
     struct path key_path;
     TRY(path_join(&cert_path, folder->path.text, DATA_CA_FILE, err));
-    TRY(path_join(&key_path, folder->path.text, CA_KEY_FILE, err));
-    REQUIRE(renameat(folder->locked_fd, CA_SET_ASIDE_FILE, folder->locked_fd, DATA_CA_FILE) == 0 || errno == ENOENT,
+    TRY(path_join(&key_path, folder->path.text, DATA_CA_KEY_FILE, err));
+    REQUIRE(renameat(folder->locked_fd, DATA_CA_SET_ASIDE_FILE, folder->locked_fd, DATA_CA_FILE) == 0 ||
+                errno == ENOENT,
             err, ERR_IO, "cannot restore %s: %s", cert_path.text, strerror(errno));
     return authority_load(cert_path.text, key_path.text, cert, key, err);
 }
@@ -98,8 +93,9 @@ static bool has_file(const struct data_folder *folder, const char *name) {
 result data_folder_publish_authority(const struct data_folder *folder, struct slice chain, struct err *err) {
     struct path path;
     TRY(path_join(&path, folder->path.text, DATA_CA_FILE, err));
-    if (has_file(folder, CA_KEY_FILE) && has_file(folder, DATA_CA_FILE) && !has_file(folder, CA_SET_ASIDE_FILE)) {
-        REQUIRE(renameat(folder->locked_fd, DATA_CA_FILE, folder->locked_fd, CA_SET_ASIDE_FILE) == 0, err, ERR_IO,
+    if (has_file(folder, DATA_CA_KEY_FILE) && has_file(folder, DATA_CA_FILE) &&
+        !has_file(folder, DATA_CA_SET_ASIDE_FILE)) {
+        REQUIRE(renameat(folder->locked_fd, DATA_CA_FILE, folder->locked_fd, DATA_CA_SET_ASIDE_FILE) == 0, err, ERR_IO,
                 "cannot set %s aside: %s", path.text, strerror(errno));
     }
     return authority_publish(path.text, chain, err);
@@ -133,7 +129,7 @@ result data_folder_admin_token(const struct data_folder *folder, struct buf *tok
 
 result data_folder_simulated_key(const struct data_folder *folder, struct buf *key, struct err *err) {
     struct path path;
-    TRY(path_join(&path, folder->path.text, SIMULATED_KEY_FILE, err));
+    TRY(path_join(&path, folder->path.text, DATA_SIMULATED_KEY_FILE, err));
     if (!file_exists(path.text)) {
         uint8_t random[DATA_SIMULATED_KEY_BYTES];
         REQUIRE(RAND_priv_bytes(random, sizeof random) == 1, err, ERR_INTERNAL, "no random bytes for the sealing key");

@@ -3,6 +3,14 @@
 
 #include "base/buf.h"
 
+// Besides those of local/data_files.h.
+#define DATA_DATABASE_FILE "store.db"
+#define DATA_CA_KEY_FILE "ca.key"
+// The folder's own certificate, while DATA_CA_FILE is that of a CA which the operator has brought.
+#define DATA_CA_SET_ASIDE_FILE "ca.unused.pem"
+#define DATA_SIMULATED_KEY_FILE "simulated-sealing.key"
+#define DATA_BLOBS_FOLDER "blobs"
+
 #define DATA_SIMULATED_KEY_BYTES 32
 #define DATA_TOKEN_MIN_BYTES 16
 

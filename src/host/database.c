@@ -41,6 +41,7 @@ enum statement {
     SQL_HAS_SPACE,
     SQL_HAS_BLOB,
     SQL_LIST_BLOBS,
+    SQL_LIST_ALL_BLOBS,
     SQL_COUNT,
 };
 
@@ -61,6 +62,7 @@ static const char *const texts[SQL_COUNT] = {
     [SQL_HAS_SPACE] = "SELECT x'01' FROM pages WHERE space = ?1 LIMIT 1",
     [SQL_HAS_BLOB] = "SELECT x'01' FROM blobs WHERE name = ?3",
     [SQL_LIST_BLOBS] = "SELECT name FROM blobs WHERE space = ?1",
+    [SQL_LIST_ALL_BLOBS] = "SELECT name FROM blobs",
 };
 
 struct database {
@@ -117,10 +119,29 @@ void database_close(struct database *database) {
     free(database);
 }
 
+DEFINE_FREEP(sqlite3, sqlite3_close)
+
+result database_copy(const char *from, const char *to, struct err *err) {
+    DEFER(sqlite3_closep) sqlite3 *source = NULL;
+    DEFER(sqlite3_closep) sqlite3 *copy = NULL;
+    int code = sqlite3_open_v2(from, &source, SQLITE_OPEN_READONLY, NULL);
+    code = code ? code : sqlite3_open_v2(to, &copy, SQLITE_OPEN_READWRITE, NULL);
+    code = code ? code : sqlite3_busy_timeout(source, BUSY_TIMEOUT_MS);
+    sqlite3_backup *backup = code ? NULL : sqlite3_backup_init(copy, "main", source, "main");
+    if (backup) {
+        // In one step, and so in one transaction: with several, each of the server's writes would start it again.
+        code = sqlite3_backup_step(backup, -1);
+        sqlite3_backup_finish(backup);
+    }
+    REQUIRE(code == SQLITE_DONE, err, ERR_IO, "cannot copy %s to %s: %s", from, to,
+            code ? sqlite3_errstr(code) : sqlite3_errmsg(copy));
+    return OK;
+}
+
 static enum abi_status report(const struct database *database, int code) {
     // sqlite3_system_errno misses a write that fails during a commit.
     int cause = errno;
-    LOG_RARELY("the store failed: %s", sqlite3_errmsg(database->connection));
+    LOG_RARELY(LOG_ERROR, "store_failed", NULL, "the store failed: %s", sqlite3_errmsg(database->connection));
     bool is_full =
         code == SQLITE_FULL || (code == SQLITE_IOERR && (cause == EFBIG || cause == EDQUOT || cause == ENOSPC));
     return is_full ? ABI_DISK_FULL : code == SQLITE_NOMEM ? ABI_NO_RESOURCES : ABI_FAILED;
@@ -191,6 +212,10 @@ enum abi_status database_list_blobs(struct database *database, uint64_t space, s
     return run(database, SQL_LIST_BLOBS, (struct arguments){space}, names);
 }
 
+enum abi_status database_list_all_blobs(struct database *database, struct buf *names) {
+    return run(database, SQL_LIST_ALL_BLOBS, (struct arguments){0}, names);
+}
+
 enum abi_status database_apply(struct database *database, uint64_t space, const struct abi_change *change,
                                struct slice bytes) {
     if (change->kind < ABI_CHANGE_PUT_PAGE || change->kind > ABI_CHANGE_DROP_SPACE) {
@@ -210,13 +235,14 @@ int64_t database_size(struct database *database) {
     return query_number(database, "PRAGMA page_count");
 }
 
+bool database_has_spare_room(struct database *database) {
+    return query_number(database, "PRAGMA freelist_count") > SPARE_PAGES_MAX;
+}
+
 // All of this can be left for the next time, so failures are not reported.
-void database_tidy(struct database *database, bool erases) {
-    bool has_spare_pages = query_number(database, "PRAGMA freelist_count") > SPARE_PAGES_MAX;
-    if (has_spare_pages) {
+void database_tidy(struct database *database) {
+    if (database_has_spare_room(database)) {
         execute(database, "PRAGMA incremental_vacuum");
     }
-    if (has_spare_pages || erases) {
-        execute(database, "PRAGMA wal_checkpoint(TRUNCATE)");
-    }
+    execute(database, "PRAGMA wal_checkpoint(TRUNCATE)");
 }

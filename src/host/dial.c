@@ -59,7 +59,7 @@ static void finish(struct dial *dial, enum abi_status status, int fd) {
 static void note_failure(struct dial *dial, int cause) {
     enum abi_status status = status_from_errno(cause);
     if (status == ABI_NO_RESOURCES) {
-        LOG_RARELY("cannot open an outbound connection: %s", strerror(cause));
+        LOG_RARELY(LOG_ERROR, "connect_failed", NULL, "cannot open an outbound connection: %s", strerror(cause));
     }
     if (status != ABI_UNREACHABLE || dial->failure == ABI_PRIVATE_ADDRESS) {
         dial->failure = status;

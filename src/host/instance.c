@@ -48,12 +48,6 @@ static void kill_process(struct instance *instance) {
     }
 }
 
-static void log_notice(struct slice text) {
-    DEFER(buf_free) struct buf safe = buf_with_limit(16 * ERR_MESSAGE_MAX);
-    text_put_safe(&safe, slice_take_up_to(&text, 2 * ERR_MESSAGE_MAX));
-    log_line("%.*s", (int)safe.len, safe.len ? (const char *)safe.data : "");
-}
-
 static void note_fatal(struct instance *instance, struct slice text) {
     DEFER(buf_free) struct buf safe = buf_with_limit(8 * ERR_MESSAGE_MAX);
     text_put_safe(&safe, slice_take_up_to(&text, ERR_MESSAGE_MAX));
@@ -75,7 +69,7 @@ static bool deliver_next(struct instance *instance) {
     if (message.kind == ABI_FATAL) {
         note_fatal(instance, payload);
     } else if (message.kind == ABI_NOTICE) {
-        log_notice(payload);
+        log_event(LOG_WARNING, "enclave_notice", NULL, "%.*s", (int)payload.len, (const char *)payload.data);
     } else if (message.kind) {
         instance->events->on_message(instance->owner, &message, payload);
     }

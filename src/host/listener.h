@@ -10,8 +10,15 @@
 
 struct listener;
 
+struct listener_options {
+    struct address address;
+    const char *option;  // that gave the address, for errors
+    // If not zero, each connection must start with a PROXY header within this time.
+    uint64_t proxy_header_ms;
+};
+
 // Binds and listens, so that a port in use is known early.
-RESULT listener_new(uv_loop_t *loop, const struct address *address, struct listener **out, struct err *err);
+RESULT listener_new(uv_loop_t *loop, const struct listener_options *options, struct listener **out, struct err *err);
 // Finishes on the loop.
 void listener_free(struct listener *listener);
 

@@ -2,6 +2,7 @@
 
 #include "abi/region.h"
 #include "base/tree.h"
+#include "host/blob_hold.h"
 #include "host/blobs.h"
 #include "host/database.h"
 #include "host/log.h"
@@ -33,6 +34,7 @@ struct pages {
     struct lane writing;
     struct tree staged;  // by space
     int blobs_fd;
+    bool owes_tidying;  // only the writing lane uses it
 };
 
 static void run_reads(void *owner, struct list *jobs) {
@@ -68,7 +70,7 @@ static enum abi_status apply_changes(struct database *database, const struct job
 }
 
 static void run_writes(void *owner, struct list *jobs) {
-    const struct pages *pages = owner;
+    struct pages *pages = owner;
     struct database *database = pages->writing.database;
     struct effects effects = {.doomed_blobs = buf_with_limit(SIZE_MAX / 2)};
     enum abi_status status = database_begin(database);
@@ -79,7 +81,7 @@ static void run_writes(void *owner, struct list *jobs) {
         buf_free(&job->bytes);
     }
     if (status == ABI_OK && is_low && !effects.frees && database_size(database) > size) {
-        LOG_RARELY("the data folder's disk is full, so the store may not grow");
+        LOG_RARELY(LOG_ERROR, "disk_full", NULL, "the data folder's disk is full, so the store may not grow");
         status = ABI_DISK_FULL;
     }
     status = database_end(database, status);
@@ -91,7 +93,12 @@ static void run_writes(void *owner, struct list *jobs) {
     }
     buf_free(&effects.doomed_blobs);
     // On a full disk, emptying the log makes room for the deletions that can cure it.
-    database_tidy(database, effects.erases || status == ABI_DISK_FULL);
+    pages->owes_tidying |= effects.erases || status == ABI_DISK_FULL || database_has_spare_room(database);
+    // A backup reads for long, and all writers would wait for it.
+    if (pages->owes_tidying && blob_hold_is_free(pages->blobs_fd)) {
+        database_tidy(database);
+        pages->owes_tidying = false;
+    }
 }
 
 static void job_free(struct job *job) {
@@ -202,6 +209,7 @@ result pages_new(uv_loop_t *loop, const char *database_path, int blobs_fd, struc
     }
     TRY(database_open(database_path, &pages->writing.database, err));
     TRY(database_open(database_path, &pages->reading.database, err));
+    blob_hold_is_free(blobs_fd);
     TRY(blobs_sweep(blobs_fd, is_blob_kept, pages->reading.database, err));
     TRY(worker_new(loop, (struct worker_events){run_reads, on_done}, pages, &pages->reading.worker, err));
     TRY(worker_new(loop, (struct worker_events){run_writes, on_done}, pages, &pages->writing.worker, err));

@@ -26,8 +26,9 @@ result platform_kind_parse(const char *name, enum platform_kind *out, struct err
 
 void platform_warn(const struct platform *platform) {
     if (platform->kind != PLATFORM_SGX) {
-        log_line("the %s platform does not use SGX, and does not protect apps or data from this machine's owner",
-                 names[platform->kind]);
+        log_event(LOG_WARNING, "unprotected", LOG_FIELDS({"platform", names[platform->kind]}),
+                  "the %s platform does not use SGX, and does not protect apps or data from this machine's owner",
+                  names[platform->kind]);
     }
 }
 

@@ -4,10 +4,12 @@
 #include "base/list.h"
 #include "base/tree.h"
 #include "host/dial.h"
+#include "host/log.h"
 #include "host/status.h"
 #include "local/file.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 // The enclave keeps to its window. This only bounds the damage if it did not.
@@ -20,7 +22,7 @@
 struct proxy {
     struct instance *enclave;
     struct resolver *resolver;
-    bool allows_private_egress;
+    struct proxy_options options;
     struct tree connections;
     struct list waiting_for_room;
     struct list gathering;
@@ -39,6 +41,8 @@ struct connection {
     int watched_events;
     uv_timer_t timer;  // the deadline, or the end of lingering
     unsigned open_handles;
+    struct address client;  // no address for an outbound connection
+    uint64_t accepted_ms;
 
     uint64_t credit;
     uint64_t delivered;
@@ -96,7 +100,20 @@ static struct connection *connection_new(struct proxy *proxy, uint64_t id) {
     return connection;
 }
 
+static void log_end(const struct connection *connection) {
+    struct address_text client = address_format(&connection->client);
+    uint64_t duration_ms = uv_now(connection->timer.loop) - connection->accepted_ms;
+    log_event(LOG_INFO, "connection",
+              LOG_FIELDS({"client", client.text}, {"received_bytes", .number = connection->delivered},
+                         {"sent_bytes", .number = connection->written}, {"duration_ms", .number = duration_ms}),
+              "%s sent %" PRIu64 " bytes and got %" PRIu64 " in %" PRIu64 " ms", client.text, connection->delivered,
+              connection->written, duration_ms);
+}
+
 static void connection_drop(struct connection *connection) {
+    if (connection->proxy->options.logs_connections && connection->client.any.sa_family) {
+        log_end(connection);
+    }
     tree_remove(&connection->proxy->connections, &connection->by_id);
     list_remove(&connection->waiting);
     list_remove(&connection->gathering);
@@ -260,7 +277,8 @@ static void serve_connect(struct proxy *proxy, const struct abi_message *message
     }
     struct dial_request request = {.name = name,
                                    .port = (uint16_t)message->a,
-                                   .allows_private = proxy->allows_private_egress || (message->a & ABI_CONNECT_PRIVATE),
+                                   .allows_private =
+                                       proxy->options.allows_private_egress || (message->a & ABI_CONNECT_PRIVATE),
                                    .on_done = on_dialled,
                                    .owner = connection};
     uv_timer_start(&connection->timer, on_time_up, message->b, 0);
@@ -356,13 +374,15 @@ bool proxy_resume(struct proxy *proxy) {
     return false;
 }
 
-void proxy_accept(struct proxy *proxy, int fd) {
+void proxy_accept(struct proxy *proxy, int fd, const struct address *client) {
     struct connection *connection = connection_new(proxy, ++proxy->last_inbound_id);
     if (!connection) {
         fd_close(&fd);
     } else if (!connection_adopt(connection, fd)) {
         connection_drop(connection);
     } else {
+        connection->client = *client;
+        connection->accepted_ms = uv_now(connection->timer.loop);
         tell(connection, ABI_ACCEPTED, 0, SLICE(""));
         connection_settle(connection);
     }
@@ -382,12 +402,12 @@ bool proxy_owes_clients(struct proxy *proxy) {
     return false;
 }
 
-struct proxy *proxy_new(struct instance *enclave, struct resolver *resolver, bool allows_private_egress) {
+struct proxy *proxy_new(struct instance *enclave, struct resolver *resolver, struct proxy_options options) {
     struct proxy *proxy = calloc(1, sizeof *proxy);
     if (proxy) {
         proxy->enclave = enclave;
         proxy->resolver = resolver;
-        proxy->allows_private_egress = allows_private_egress;
+        proxy->options = options;
     }
     return proxy;
 }

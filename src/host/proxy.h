@@ -11,13 +11,18 @@
 
 struct proxy;
 
+struct proxy_options {
+    bool allows_private_egress;
+    bool logs_connections;  // those of clients
+};
+
 // NULL without memory.
-struct proxy *proxy_new(struct instance *enclave, struct resolver *resolver, bool allows_private_egress);
+struct proxy *proxy_new(struct instance *enclave, struct resolver *resolver, struct proxy_options options);
 // Writes what was gathered, and drops every connection without telling the enclave.
 void proxy_free(struct proxy *proxy);
 
 // Takes over a client's non-blocking socket.
-void proxy_accept(struct proxy *proxy, int fd);
+void proxy_accept(struct proxy *proxy, int fd, const struct address *client);
 size_t proxy_connection_count(const struct proxy *proxy);
 // Whether bytes for some client still wait for its socket.
 bool proxy_owes_clients(struct proxy *proxy);

@@ -76,7 +76,7 @@ static void on_done(void *owner, struct list_node *node) {
     struct job *job = CONTAINER_OF(node, struct job, node);
     struct instance *instance = job->instance;
     if (job->failure.code) {
-        log_line("cannot get a quote: %s", job->failure.message);
+        log_event(LOG_ERROR, "quote_failed", NULL, "cannot get a quote: %s", job->failure.message);
         answer(instance, job->request.id, ABI_FAILED, SLICE(""));
     } else {
         answer(instance, job->request.id, ABI_OK, buf_slice(&job->answer));

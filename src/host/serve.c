@@ -2,6 +2,7 @@
 
 #include "host/listener.h"
 #include "host/log.h"
+#include "host/notify.h"
 #include "host/services.h"
 #include "local/data_files.h"
 
@@ -17,6 +18,12 @@
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
+enum {
+    LISTENER_DIRECT,
+    LISTENER_PROXIED,
+    LISTENER_COUNT
+};
+
 struct server {
     const struct serve_options *options;
     struct enclave_command command;
@@ -25,8 +32,8 @@ struct server {
 
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(stop_signals)];
-    uv_timer_t timer;  // the end of draining, or of the wait before a restart
-    struct listener *listener;
+    uv_timer_t timer;                            // the end of draining, or of the wait before a restart
+    struct listener *listeners[LISTENER_COUNT];  // NULL where there is none, and once stopping
     struct services services;
 
     bool has_served;
@@ -37,8 +44,9 @@ struct server {
 static void on_drain_timeout(uv_timer_t *timer) {
     struct server *server = timer->data;
     if (!server->services.is_stopping) {
-        log_line("cutting off the requests that are left after %" PRIu64 " ms, the --drain-timeout",
-                 server->options->drain_timeout_ms);
+        log_event(LOG_WARNING, "drain_timeout", NULL,
+                  "cutting off the requests that are left after %" PRIu64 " ms, the --drain-timeout",
+                  server->options->drain_timeout_ms);
         services_stop(&server->services);
     }
 }
@@ -46,8 +54,10 @@ static void on_drain_timeout(uv_timer_t *timer) {
 static void server_stop(struct server *server, uint64_t drain_ms) {
     server->is_stopping = true;
     uv_timer_stop(&server->timer);
-    if (server->listener) {
-        listener_free(TAKE(server->listener));
+    for (size_t i = 0; i < LISTENER_COUNT; i++) {
+        if (server->listeners[i]) {
+            listener_free(TAKE(server->listeners[i]));
+        }
     }
     if (drain_ms && server->services.enclave) {
         uv_timer_start(&server->timer, on_drain_timeout, drain_ms, 0);
@@ -57,22 +67,38 @@ static void server_stop(struct server *server, uint64_t drain_ms) {
     }
 }
 
+static void log_ready(const struct server *server, const char *url) {
+    struct address_text proxied = {""};
+    if (server->listeners[LISTENER_PROXIED]) {
+        struct address address = listener_address(server->listeners[LISTENER_PROXIED]);
+        proxied = address_format(&address);
+    }
+    uint64_t memory_bytes = server->options->memory_bytes;
+    log_event(LOG_INFO, "ready",
+              LOG_FIELDS({"version", CLOISTER_VERSION}, {"url", url}, {"memory_bytes", .number = memory_bytes},
+                         {*proxied.text ? "proxy_listen" : NULL, proxied.text}),
+              "version " CLOISTER_VERSION " is ready, with a budget of %" PRIu64 " MiB%s%s", memory_bytes / MIB,
+              *proxied.text ? ", and takes the PROXY protocol on " : "", proxied.text);
+}
+
 static result announce(struct server *server, struct err *err) {
-    struct address listening = listener_address(server->listener);
+    struct address listening = listener_address(server->listeners[LISTENER_DIRECT]);
     struct address local = address_for_local_clients(listening);
     char url[DATA_URL_MAX_BYTES];
     (void)snprintf(url, sizeof url, "https://%s", address_format(&local).text);
     TRY(data_folder_publish_url(server->folder, url, err));
     (void)snprintf(url, sizeof url, "https://%s", address_format(&listening).text);
     platform_warn(&server->options->platform);
+    log_ready(server, url);
     server->options->on_ready(url);
+    notify_manager("READY=1");
     return OK;
 }
 
 static void on_ready(void *owner, struct proxy *proxy) {
     struct server *server = owner;
     if (server->has_served) {
-        log_line("the enclave is serving again");
+        log_event(LOG_INFO, "restarted", NULL, "the enclave is serving again");
     } else if (failed(announce(server, &server->failure))) {
         server_stop(server, 0);
         return;
@@ -80,22 +106,29 @@ static void on_ready(void *owner, struct proxy *proxy) {
     server->has_served = true;
     // Otherwise whoever can crash the enclave could set its clock back.
     buf_clear(&server->settings.values[ABI_SETTING_RESET_CLOCK]);
-    listener_start(server->listener, proxy);
+    for (size_t i = 0; i < LISTENER_COUNT && server->listeners[i]; i++) {
+        listener_start(server->listeners[i], proxy);
+    }
+}
+
+static void begin_stopping(struct server *server, const char *reason) {
+    log_event(LOG_INFO, "stopping", NULL, "stopping, %s", reason);
+    notify_manager("STOPPING=1");
+    server_stop(server, server->options->drain_timeout_ms);
 }
 
 static void on_stop_request(void *owner) {
     struct server *server = owner;
     if (!server->is_stopping) {
-        log_line("stopping, as the operator has asked");
-        server_stop(server, server->options->drain_timeout_ms);
+        begin_stopping(server, "as the operator has asked");
     }
 }
 
 static void on_end(void *owner) {
     struct server *server = owner;
     uv_timer_stop(&server->timer);
-    if (server->listener) {
-        listener_stop(server->listener);
+    for (size_t i = 0; i < LISTENER_COUNT && server->listeners[i]; i++) {
+        listener_stop(server->listeners[i]);
     }
 }
 
@@ -123,8 +156,20 @@ static void wait_to_restart(struct server *server, uint64_t delay_ms) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
 }
 
+static result open_listeners(struct server *server, struct err *err) {
+    const struct serve_options *options = server->options;
+    const struct listener_options each[LISTENER_COUNT] = {
+        [LISTENER_DIRECT] = {options->listen, "--listen"},
+        [LISTENER_PROXIED] = {options->proxy_listen, "--proxy-listen", options->client_timeout_ms},
+    };
+    for (size_t i = 0; i < LISTENER_COUNT && each[i].address.any.sa_family; i++) {
+        TRY(listener_new(&server->loop, &each[i], &server->listeners[i], err));
+    }
+    return OK;
+}
+
 static result supervise(struct server *server, struct err *err) {
-    TRY(listener_new(&server->loop, &server->options->listen, &server->listener, err));
+    TRY(open_listeners(server, err));
     uint64_t delay_ms = 0;
     for (unsigned failures = 0; !server->is_stopping;) {
         uint64_t started_ms = uv_now(&server->loop);
@@ -139,7 +184,8 @@ static result supervise(struct server *server, struct err *err) {
                         server->services.failure.message);
         }
         delay_ms = uv_now(&server->loop) - started_ms >= STEADY_MS ? 0 : delay_ms;
-        log_line("%s; restarting it in %" PRIu64 " ms", err->message, delay_ms);
+        log_event(LOG_ERROR, "enclave_died", LOG_FIELDS({"restart_ms", .number = delay_ms}),
+                  "%s; restarting it in %" PRIu64 " ms", err->message, delay_ms);
         wait_to_restart(server, delay_ms);
         delay_ms = min_u64(max_u64(2 * delay_ms, RESTART_DELAY_MIN_MS), RESTART_DELAY_MAX_MS);
     }
@@ -148,12 +194,11 @@ static result supervise(struct server *server, struct err *err) {
 }
 
 static void on_stop_signal(uv_signal_t *handle, int number) {
-    (void)number;
     struct server *server = handle->data;
     if (server->is_stopping) {
         services_kill(&server->services);
     } else {
-        server_stop(server, server->options->drain_timeout_ms);
+        begin_stopping(server, number == SIGTERM ? "on SIGTERM" : "on SIGINT");
     }
 }
 
@@ -203,11 +248,13 @@ static void server_free(struct server *server) {
     data_folder_closep(&server->folder);
 }
 
-result serve_run(const struct serve_options *options, struct err *err) {
+result serve_run(const struct serve_options *options, bool *has_served, struct err *err) {
     prepare_process();
     DEFER(server_free) struct server server = {.options = options};
     TRY(data_folder_open(options->data_path, &server.folder, err));
     TRY(settings_gather(&server.settings, options, server.folder, err));
     TRY(platform_prepare(&options->platform, &server.command, err));
-    return run_loop(&server, err);
+    result served = run_loop(&server, err);
+    *has_served = server.has_served;
+    return served;
 }

@@ -8,7 +8,8 @@ struct serve_options {
     const char *data_path;
     struct platform platform;
     struct address listen;
-    struct address dns_server;  // no address for the system's
+    struct address proxy_listen;  // no address for none
+    struct address dns_server;    // no address for the system's
     uint64_t memory_bytes;
     uint64_t compile_memory_bytes;
     uint64_t egress_deadline_ms;
@@ -18,6 +19,7 @@ struct serve_options {
     const char *time_ca_path;  // NULL for the egress roots
     bool restarts;             // an enclave that dies, once one has served
     bool resets_clock;
+    bool logs_connections;
     bool allows_private_egress;
     bool allows_simulated_peers;
     const char *collateral;           // a file or a URL, or NULL
@@ -39,4 +41,4 @@ struct serve_options {
 
 // Serves until SIGTERM, SIGINT or POST /shutdown, and then finishes the requests under way. Fails if the enclave ends
 // before that and is not restarted. No enclave is left when it returns.
-RESULT serve_run(const struct serve_options *options, struct err *err);
+RESULT serve_run(const struct serve_options *options, bool *has_served, struct err *err);

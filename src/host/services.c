@@ -4,8 +4,6 @@
 #include "host/log.h"
 #include "local/file.h"
 
-#define DATABASE_FILE "store.db"
-
 void services_stop(struct services *services) {
     if (services->enclave && !services->is_stopping) {
         services->is_stopping = true;
@@ -65,7 +63,8 @@ static void on_message(void *owner, const struct abi_message *message, struct sl
     } else if (message->kind == ABI_DRAINED) {
         services->is_drained = true;
     } else if (message->kind != ABI_READY) {
-        log_line("ignoring a message of kind %u, which a serving enclave does not send", message->kind);
+        log_event(LOG_WARNING, "unexpected_message", NULL,
+                  "ignoring a message of kind %u, which a serving enclave does not send", message->kind);
     } else if (!services->is_stopping && !services->is_ready) {
         services->is_ready = true;
         services->events->on_ready(services->owner, services->proxy);
@@ -94,7 +93,7 @@ static const struct instance_events enclave_events = {.on_message = on_message, 
 static result services_start(struct services *services, struct err *err) {
     const struct serve_options *options = services->options;
     struct path database;
-    TRY(path_join(&database, options->data_path, DATABASE_FILE, err));
+    TRY(path_join(&database, options->data_path, DATA_DATABASE_FILE, err));
     TRY(pages_new(services->loop, database.text, services->blobs_fd, &services->pages, err));
     TRY(resolver_new(services->loop, &options->dns_server, &services->resolver, err));
     bool is_sgx = options->platform.kind == PLATFORM_SGX;
@@ -109,7 +108,8 @@ static result services_start(struct services *services, struct err *err) {
     };
     services->compilers = compilers_new(services->enclave, &compile);
     services->datagrams = (struct datagrams){.enclave = services->enclave, .resolver = services->resolver};
-    services->proxy = proxy_new(services->enclave, services->resolver, options->allows_private_egress);
+    struct proxy_options proxy = {options->allows_private_egress, options->logs_connections};
+    services->proxy = proxy_new(services->enclave, services->resolver, proxy);
     REQUIRE_MEMORY(services->compilers && services->proxy, err);
     settings_send(services->settings, services->enclave);
     instance_send(services->enclave, (struct abi_message){.kind = ABI_START, .a = ABI_ROLE_SERVER}, SLICE(""));

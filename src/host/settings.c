@@ -70,7 +70,8 @@ static result gather_names(struct buf *names, const struct serve_options *option
 static result gather_roots(struct buf *roots, const struct serve_options *options, struct err *err) {
     result system = certs_read_system(roots, err);
     if (system.code == ERR_NOT_FOUND) {
-        log_line("%s; apps can fetch only from servers that --egress-ca vouches for", err->message);
+        log_event(LOG_WARNING, "no_system_roots", NULL,
+                  "%s; apps can fetch only from servers that --egress-ca vouches for", err->message);
     } else {
         TRY_CTX(system, err, "the system's certificates");
     }
@@ -90,7 +91,8 @@ static result gather_clock(struct buf *values, const struct serve_options *optio
     }
     buf_put_u64(&values[ABI_SETTING_TIME_INTERVAL_MS], options->time_interval_ms);
     if (options->resets_clock) {
-        log_line("--reset-clock: the clock may go back; leave the flag out from the next start on");
+        log_event(LOG_WARNING, "clock_reset", NULL,
+                  "--reset-clock: the clock may go back; leave the flag out from the next start on");
         buf_put_u8(&values[ABI_SETTING_RESET_CLOCK], 1);
     }
     return OK;

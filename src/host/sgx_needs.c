@@ -1,46 +1,16 @@
 #include "host/sgx_needs.h"
 
+#include "abi/region.h"
 #include "abi/sgx.h"
 #include "host/gramine.h"
-#include "host/program.h"
 #include "host/quote_library.h"
 
-#include <cpuid.h>
-#include <dlfcn.h>
-#include <stdlib.h>
-#include <sys/utsname.h>
-#include <unistd.h>
-
-#define LEAF_FEATURES 7
-#define LEAF_SGX 0x12
 #define EDMM_LINUX_MAJOR 6
-
-struct registers {
-    unsigned eax, ebx, ecx, edx;
-};
-
-static struct registers ask_cpu(unsigned leaf) {
-    struct registers answer = {0};
-    __get_cpuid_count(leaf, 0, &answer.eax, &answer.ebx, &answer.ecx, &answer.edx);
-    return answer;
-}
-
-static bool has_bit(unsigned word, unsigned number) {
-    return (word >> number) & 1U;
-}
-
-static bool has_linux(unsigned long major) {
-    struct utsname system;
-    return uname(&system) == 0 && strtoul(system.release, NULL, 10) >= major;
-}
-
-static bool has_program(const char *name) {
-    return program_find(name, &(struct path){0});
-}
-
-static bool has_library(const char *name) {
-    return dlopen(name, RTLD_LAZY | RTLD_LOCAL) != NULL;
-}
+// What an instance takes besides its budget.
+#define OVERHEAD_BYTES (SGX1_ENCLAVE_BYTES - SGX1_MEMORY_MAX_BYTES)
+// Below this, no room is kept for compiling: better to page during a deploy than to starve the server for good.
+#define ROOMY_EPC_BYTES GIB
+#define COMPILE_MEMORY_MAX_BYTES (2 * GIB)
 
 static void add(struct sgx_needs *needs, bool is_met, const char *what, const char *remedy) {
     ASSERT(needs->count < SGX_NEEDS_MAX);
@@ -48,37 +18,56 @@ static void add(struct sgx_needs *needs, bool is_met, const char *what, const ch
     needs->missing_count += !is_met;
 }
 
-static void survey_machine(struct sgx_needs *needs, const struct platform *platform) {
-    struct registers features = ask_cpu(LEAF_FEATURES);
-    unsigned generations = has_bit(features.ebx, 2) ? ask_cpu(LEAF_SGX).eax : 0;
-    add(needs, has_bit(generations, 0), "a CPU with SGX turned on",
+static void add_hardware(struct sgx_needs *needs, const struct sgx_machine *machine, const struct platform *platform) {
+    add(needs, machine->has_sgx1, "a CPU with SGX turned on",
         "use an Intel CPU that has it, and enable it in the firmware and in any hypervisor");
-    add(needs, has_bit(features.ecx, 30), "flexible launch control", "Linux and DCAP need a CPU that has it");
+    add(needs, machine->has_launch_control, "flexible launch control", "Linux and DCAP need a CPU that has it");
+    add(needs, machine->has_instructions, "AVX, AES-NI and PCLMULQDQ",
+        "have the firmware and any hypervisor show them");
     if (!platform_is_first_generation(platform)) {
-        add(needs, has_bit(generations, 1), "a CPU with SGX2", "or use --sgx-profile " SGX_PROFILE_1);
-        add(needs, has_linux(EDMM_LINUX_MAJOR), "Linux 6.0 or later", "or use --sgx-profile " SGX_PROFILE_1);
+        add(needs, machine->has_sgx2, "a CPU with SGX2", "or use --sgx-profile " SGX_PROFILE_1);
+        add(needs, machine->linux_major >= EDMM_LINUX_MAJOR, "Linux 6.0 or later",
+            "or use --sgx-profile " SGX_PROFILE_1);
     }
-    add(needs, access("/dev/sgx_enclave", R_OK | W_OK) == 0, "access to /dev/sgx_enclave",
+    add(needs, machine->may_use_enclave_device, "access to /dev/sgx_enclave",
         "it comes with Linux 5.11 or later, often for the group sgx");
-    // With this variable, Intel's library leaves quoting to the AESM daemon.
-    add(needs, getenv("SGX_AESM_ADDR") || access("/dev/sgx_provision", R_OK | W_OK) == 0,
-        "access to /dev/sgx_provision", "join the group sgx_prv, or run Intel's aesmd and set SGX_AESM_ADDR=1");
+    add(needs, machine->may_use_provision_device, "access to /dev/sgx_provision",
+        "join the group sgx_prv, or run Intel's aesmd and set SGX_AESM_ADDR=1");
 }
 
-static void survey_software(struct sgx_needs *needs, const struct platform *platform) {
-    add(needs, has_program(GRAMINE_SGX), GRAMINE_SGX " on PATH", "install Gramine 1.9");
+static void add_software(struct sgx_needs *needs, const struct sgx_machine *machine, const struct platform *platform) {
+    add(needs, machine->has_gramine, GRAMINE_SGX " on PATH", "install Gramine 1.9");
     if (!platform->signed_path) {
-        add(needs, has_program("gramine-manifest") && has_program("gramine-sgx-sign"),
-            "gramine-manifest and gramine-sgx-sign on PATH", "install Gramine 1.9, or give --signed");
+        add(needs, machine->has_signing_tools, "gramine-manifest and gramine-sgx-sign on PATH",
+            "install Gramine 1.9, or give --signed");
     }
-    add(needs, has_library(QUOTE_LIBRARY_NAME), QUOTE_LIBRARY_NAME, "install Intel's libsgx-dcap-ql");
-    add(needs, has_library("libdcap_quoteprov.so.1") || has_library("libdcap_quoteprov.so"), "libdcap_quoteprov.so.1",
+    add(needs, machine->has_quote_library, QUOTE_LIBRARY_NAME, "install Intel's libsgx-dcap-ql");
+    add(needs, machine->has_quote_provider, "libdcap_quoteprov.so.1",
         "install Intel's libsgx-dcap-default-qpl, and name a PCCS in /etc/sgx_default_qcnl.conf");
 }
 
-struct sgx_needs sgx_needs_survey(const struct platform *platform) {
+struct sgx_needs sgx_needs_of(const struct sgx_machine *machine, const struct platform *platform) {
     struct sgx_needs needs = {0};
-    survey_machine(&needs, platform);
-    survey_software(&needs, platform);
+    add_hardware(&needs, machine, platform);
+    add_software(&needs, machine, platform);
     return needs;
+}
+
+const char *sgx_needs_profile(const struct sgx_machine *machine) {
+    bool has_edmm = machine->has_sgx2 && machine->linux_major >= EDMM_LINUX_MAJOR;
+    return machine->has_sgx1 && !has_edmm ? SGX_PROFILE_1 : SGX_PROFILE_2;
+}
+
+static uint64_t budget_within(uint64_t epc_bytes, uint64_t most_bytes) {
+    uint64_t bytes = (epc_bytes - min_u64(epc_bytes, OVERHEAD_BYTES)) / MIB * MIB;
+    return bytes < ABI_MEMORY_MIN_BYTES ? 0 : min_u64(bytes, most_bytes);
+}
+
+struct sgx_budget sgx_needs_budget(const struct sgx_machine *machine, const struct platform *platform) {
+    uint64_t most_bytes = platform_is_first_generation(platform) ? SGX1_MEMORY_MAX_BYTES : ABI_MEMORY_MAX_BYTES;
+    uint64_t epc_bytes = machine->epc_bytes;
+    uint64_t compile_bytes =
+        epc_bytes < ROOMY_EPC_BYTES ? 0 : budget_within(epc_bytes / 2, min_u64(most_bytes, COMPILE_MEMORY_MAX_BYTES));
+    uint64_t left_bytes = epc_bytes - (compile_bytes ? compile_bytes + OVERHEAD_BYTES : 0);
+    return (struct sgx_budget){budget_within(left_bytes, most_bytes), compile_bytes};
 }

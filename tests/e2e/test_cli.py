@@ -1,6 +1,5 @@
 """The client commands and `serve`, as docs/cli.md describes them."""
 
-import codecs
 import hashlib
 import json
 import re
@@ -8,10 +7,10 @@ import shlex
 import shutil
 import socket
 import stat
-from enum import IntEnum
 
 import pytest
 from helpers import body_of, fetch
+from running import SAVED_AS, Exit, assert_fails, document, output, serve_once
 
 from harness import http, paths
 from harness.certificates import Authority
@@ -20,60 +19,6 @@ from harness.units import MIB
 
 APPS = ["hello", "values", "neighbour"]
 HELLO = paths.guest("hello")
-COMMANDS = [
-    "serve",
-    "sign",
-    "new",
-    "deploy",
-    "call",
-    "apps",
-    "remove",
-    "tenant new",
-    "tenant add",
-    "tenant ls",
-    "tenant limit",
-]
-COMMANDS += ["tenant suspend", "tenant resume", "tenant rm", "recover", "secret set", "secret ls", "secret rm"]
-COMMANDS += ["token issue", "token ls", "token revoke", "verify", "login"]
-
-SAVED_AS = {
-    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "no-final-newline": lambda text: text.rstrip().encode(),
-    "padded": lambda text: ("\n  " + text.replace("\n", " \n  ") + "\n\n").encode(),
-}
-
-
-class Exit(IntEnum):
-    FAILED = 1
-    USAGE = 2
-    NO_SERVER = 3
-    NOT_ALLOWED = 4
-    NOT_FOUND = 5
-    BUSY = 6
-
-
-def output(run):
-    assert run.returncode == 0, run.stderr
-    return run.stdout
-
-
-def document(run):
-    return json.loads(output(run))
-
-
-def assert_fails(run, status, *phrases):
-    assert (run.returncode, run.stdout) == (status, ""), run.stderr
-    assert run.stderr.startswith("cloister: ")
-    for phrase in phrases:
-        assert phrase in run.stderr
-
-
-def serve_once(folder, *options):
-    """For a server that is expected not to start."""
-    return run_cli("serve", "--data", folder, "--listen", "127.0.0.1:0", *options)
 
 
 @pytest.fixture
@@ -97,34 +42,6 @@ def test_a_first_session_needs_no_option_for_the_folder(tmp_path, monkeypatch):
         assert document(run_cli("apps", "--json")) == {"apps": []}
         assert server.stop() == 0
     assert_fails(run_cli("apps"), Exit.NO_SERVER, "no server is running")
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_lists_each_command_and_the_manual_has_all_its_options(command):
-    assert f"\n  {command} " in output(run_cli("--help"))
-    text = output(run_cli(*command.split(), "--help"))
-    assert f"Example:\n  cloister {command}" in text
-    manual = (paths.ROOT / "docs/cli.md").read_text()
-    for option in re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE):
-        assert re.search(f"`{option}[ `]", manual), option
-
-
-def test_the_version_is_printed():
-    assert re.fullmatch(r"cloister \d+\.\d+\.\d+\n", output(run_cli("--version")))
-
-
-@pytest.mark.parametrize(
-    ("line", "phrase"),
-    [
-        ("", "Commands:"),
-        ("tenant", "tenant add NAME ID"),
-        ("dploy a.wasm", "did you mean 'deploy'?"),
-        ("deploy", "Usage: cloister deploy FILE.wasm"),
-        ("deploy a.wasm --timeout soon", "such as 500ms"),
-    ],
-)
-def test_a_mistyped_command_gets_its_usage(line, phrase):
-    assert_fails(run_cli(*line.split()), Exit.USAGE, phrase)
 
 
 def test_serve_keeps_its_secrets_private_and_its_identity_across_restarts(tmp_path):

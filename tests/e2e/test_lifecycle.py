@@ -2,6 +2,7 @@
 
 import fcntl
 import io
+import json
 import os
 import re
 import resource
@@ -228,7 +229,8 @@ def test_a_log_that_nobody_reads_holds_nothing_up_and_says_what_it_lost(tmp_path
             assert select.select([process.stdout], [], [], PATIENCE_S)[0], "the host waits for its log"
             log.read(capacity)
             os.kill(processes.children(process.pid)[0], signal.SIGKILL)
-            assert re.fullmatch(rb"cloister: lines lost because this log was full: \d+\n", log.readline())
+            first = json.loads(log.readline())
+            assert (first["event"], first["lines"] > 0) == ("lines_lost", True)
         finally:
             process.terminate()
 

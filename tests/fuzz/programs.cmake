@@ -27,6 +27,8 @@ foreach(source ${fuzz_sources})
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
+target_sources(urls_fuzz PRIVATE src/host/proxy_header.c src/host/address.c src/cli/kit/settings_file.c)
+
 # See FUZZ_REPLACE.
 function(fuzz_replace target)
   foreach(name ${ARGN})

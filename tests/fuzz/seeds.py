@@ -129,6 +129,7 @@ def http_messages() -> Iterator[bytes]:
     texts = strings_of("unit/common/http_parser_test.c", "e2e/test_http.py", "e2e/test_bad_input.py")
     texts += [
         http.request("POST", "/rpc/app/run?a=b", b"{}", {"Authorization": "Bearer x"}) * 2,
+        http.request("GET", "/metrics", fields={"Accept": "text/plain;version=0.0.4;q=0.5, text/*, */*;q=1"}),
         http.response(b"body"),
     ]
     yield from (seed([0, text.startswith(b"HTTP"), 0x10, 0x32, 0x07, 0xF0], text) for text in texts if b"\r\n" in text)
@@ -149,6 +150,9 @@ def urls() -> Iterator[bytes]:
     yield from (seed([2, 2 * (len(text) % 4)], text) for text in patterns if len(text) < 60)
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         yield seed([3, 2, 1], "ße", "grüße\r\nnone\n\U0001f600 ße".encode(encoding))
+    yield from (seed([4], text) for text in strings_of("unit/host/proxy_header_test.c"))
+    yield seed([4], b"\r\n\r\n\0\r\nQUIT\n\x21\x21\0\x24" + bytes(36))
+    yield from (seed([5], text) for text in strings_of("e2e/test_settings.py") if b"=" in text)
 
 
 def tokens() -> Iterator[bytes]:

@@ -1,4 +1,5 @@
 // URLs, percent-encoding, lists of hosts, and search patterns with the text that they scan.
+#include "cli/kit/settings_file.h"
 #include "enclave/egress/host_list.h"
 #include "enclave/search/loaded.h"
 #include "enclave/search/pattern/boundaries.h"
@@ -6,6 +7,7 @@
 #include "enclave/search/pattern/print.h"
 #include "enclave/search/scanner.h"
 #include "fuzz.h"
+#include "host/proxy_header.h"
 #include "wire/http_parser.h"
 #include "wire/url.h"
 
@@ -115,8 +117,28 @@ static void text(struct slice in) {
     }
 }
 
+// The host reads these from its load balancer. A header is the same whatever follows it, and none is a prefix of it.
+static void proxy(struct slice in) {
+    struct proxy_header whole;
+    struct proxy_header part;
+    if (fuzz_ok(proxy_header_parse(in, &whole, fuzz_err)) && whole.len) {
+        ASSERT(whole.len <= min_u64(in.len, PROXY_HEADER_MAX_BYTES));
+        fuzz_must(proxy_header_parse(fuzz_copy(slice_new(in.data, whole.len)), &part, fuzz_err));
+        ASSERT(part.len == whole.len && slice_equal(SLICE_OF(part.client), SLICE_OF(whole.client)));
+        fuzz_must(proxy_header_parse(fuzz_copy(slice_new(in.data, whole.len - 1)), &part, fuzz_err));
+        ASSERT(!part.len);
+    }
+}
+
+static void settings(struct slice in) {
+    for (struct settings_line line; in.len && fuzz_ok(settings_line_take(&in, &line, fuzz_err));) {
+        ASSERT(!slice_contains(line.value, '\n') && !slice_contains(line.value, '\0'));
+        ASSERT(strlen(settings_name_of(line.name).text) <= line.name.len);
+    }
+}
+
 void fuzz_one(struct slice in) {
-    static void (*const parsers[])(struct slice) = {url, host_list, pattern, text};
+    static void (*const parsers[])(struct slice) = {url, host_list, pattern, text, proxy, settings};
     uint8_t choice = fuzz_u8(&in);
     parsers[choice % COUNT_OF(parsers)](fuzz_copy(in));
 }

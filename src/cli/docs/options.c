@@ -1,8 +1,7 @@
 #include "cli/docs/commands.h"
 
-#define TEXT(shape) .placeholder = (shape), .kind = OPTION_TEXT
-#define LIST(shape) .placeholder = (shape), .kind = OPTION_LIST
-#define COUNT .placeholder = "N", .kind = OPTION_NUMBER, .quantity = QUANTITY_COUNT
+#include "cli/kit/option_shapes.h"
+
 #define PREFIX TEXT("TEXT"), .may_be_empty = true
 
 const struct option docs_put_options[] = {
@@ -13,7 +12,7 @@ const struct option docs_put_options[] = {
 
 const struct option docs_ls_options[] = {
     {"prefix", PREFIX, .help = "Only documents whose names start with this"},
-    {"limit", COUNT, .min = 1, .help = "Stop after so many documents"},
+    {"limit", COUNT, .help = "Stop after so many documents"},
     {"after", TEXT("NAME"), .help = "Start after this name"},
     {"tokens", .help = "List the collection's tokens instead"},
     {"grants", .help = "List the apps that it is granted to instead"},
@@ -43,7 +42,7 @@ const struct option docs_search_options[] = {
     {"word-regexp", .letter = 'w', .help = "Match whole words only"},
     {"count", .letter = 'c', .help = "Print each document's count of matching lines"},
     {"files-with-matches", .letter = 'l', .help = "Print only the names of documents that match"},
-    {"max-count", COUNT, .letter = 'm', .help = "Leave each document after so many matching lines"},
+    {"max-count", COUNT_OR_ZERO, .letter = 'm', .help = "Leave each document after so many matching lines"},
     {"line-number", .letter = 'n', .help = "Print each line's number"},
     {"byte-offset", .letter = 'b', .help = "Print each line's offset"},
     {"no-filename", .help = "Leave out the documents' names"},

@@ -22,9 +22,21 @@ struct line {
     size_t option_count;
 };
 
+static const struct option file_options[] = {
+    {"config", "FILE", "A file of settings (default $CLOISTER_CONFIG)", OPTION_TEXT},
+    {0},
+};
+
+static const struct option common_options[] = {
+    {"json", .help = "Print JSON"},
+    {0},
+};
+
 const struct option *command_option(const struct command *command, size_t index) {
-    for (size_t i = 0; i < COUNT_OF(command->options); i++) {
-        for (const struct option *option = command->options[i]; option && option->name; option++) {
+    const struct option *lists[] = {command->options, command->settings, command->settings ? file_options : NULL,
+                                    common_options};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct option *option = lists[i]; option && option->name; option++) {
             if (index-- == 0) {
                 return option;
             }
@@ -216,23 +228,80 @@ static size_t find_given(const struct args *args, const char *name) {
     return index;
 }
 
-static result give(struct args *args, const struct option *option, const char *value, struct err *err) {
-    if (option->kind == OPTION_FLAG) {
-        REQUIRE(!value, err, ERR_MALFORMED, "--%s takes no value", option->name);
-    } else {
-        REQUIRE(value && (*value || option->may_be_empty), err, ERR_MALFORMED, "--%s needs a value: %s", option->name,
-                option->placeholder);
+static bool is_among(struct slice word, const char *words) {
+    for (struct slice rest = slice_from_text(words); rest.len;) {
+        if (slice_equal_nocase(slice_take_field(&rest, ' '), word)) {
+            return true;
+        }
     }
-    struct given_option given = {.option = option, .text = value ? value : ""};
+    return false;
+}
+
+static result parse_flag(const char *value, struct given_option *given, struct err *err) {
+    struct slice word = slice_from_text(value ? value : "true");
+    given->text = is_among(word, "true yes on 1") ? "" : NULL;
+    REQUIRE(given->text || is_among(word, "false no off 0"), err, ERR_MALFORMED, "'%s' is not true or false",
+            PRINTABLE(word));
+    return OK;
+}
+
+static result parse_value(const char *value, struct given_option *given, struct err *err) {
+    const struct option *option = given->option;
+    if (option->kind == OPTION_FLAG) {
+        return parse_flag(value, given, err);
+    }
+    given->text = value;
     if (option->kind == OPTION_NUMBER) {
-        TRY_CTX(parse_number(option, value, &given.number, err), err, "--%s", option->name);
-    } else if (option->check) {
-        TRY_CTX(option->check(value, err), err, "--%s", option->name);
+        return parse_number(option, value, &given->number, err);
+    }
+    return option->check ? option->check(value, err) : OK;
+}
+
+static enum origin origin_of(const struct args *args, const char *name) {
+    size_t index = find_given(args, name);
+    return index < args->given_count ? args->given[index].origin : ORIGIN_FALLBACK;
+}
+
+static bool is_overruled(const struct args *args, const struct option *option, enum origin origin) {
+    return origin_of(args, option->name) < origin ||
+           (origin != ORIGIN_COMMAND_LINE && option->rival && args_text(args, option->rival));
+}
+
+result args_give(struct args *args, const struct option *option, const char *value, enum origin origin,
+                 struct err *err) {
+    struct given_option given = {.option = option, .origin = origin};
+    TRY(parse_value(value, &given, err));
+    if (is_overruled(args, option, origin)) {
+        return OK;
     }
     size_t index = option->kind == OPTION_LIST ? args->given_count : find_given(args, option->name);
     REQUIRE(index < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);
     args->given[index] = given;
     args->given_count = max_u64(args->given_count, index + 1);
+    return OK;
+}
+
+bool args_is_from_command_line(const struct args *args, const char *name) {
+    return origin_of(args, name) == ORIGIN_COMMAND_LINE;
+}
+
+static bool is_setting(const struct command *command, const struct option *option) {
+    const struct option *each = command->settings;
+    while (each && each->name && each != option) {
+        each++;
+    }
+    return each == option;
+}
+
+static result give_typed(struct args *args, const struct option *option, const char *value, struct err *err) {
+    if (option->kind == OPTION_FLAG) {
+        // --flag=false is there to overrule a variable or the file.
+        REQUIRE(!value || is_setting(args->command, option), err, ERR_MALFORMED, "--%s takes no value", option->name);
+    } else {
+        REQUIRE(value && (*value || option->may_be_empty), err, ERR_MALFORMED, "--%s needs a value: %s", option->name,
+                option->placeholder);
+    }
+    TRY_CTX(args_give(args, option, value, ORIGIN_COMMAND_LINE, err), err, "--%s", option->name);
     return OK;
 }
 
@@ -252,13 +321,11 @@ static result take_options(const struct line *line, struct args *args, struct er
     const struct option *option = NULL;
     for (size_t i = 0; i < line->option_count; i++) {
         option = find_option(args->command, line->options[i].name);
-        TRY(option ? give(args, option, line->options[i].value, err)
+        TRY(option ? give_typed(args, option, line->options[i].value, err)
                    : refuse_option(args->command, line->options[i].name, err));
     }
     for (size_t i = 0; (option = command_option(args->command, i)); i++) {
-        if (option->fallback && !args_text(args, option->name)) {
-            TRY(give(args, option, option->fallback, err));
-        }
+        TRY(option->fallback ? args_give(args, option, option->fallback, ORIGIN_FALLBACK, err) : OK);
     }
     return OK;
 }
@@ -274,6 +341,12 @@ result args_parse(const struct command *commands, const char *const *words, stru
     }
     for (; *plain && !out->command; plain++) {
         TRY(select_command(commands, *plain, out, err));
+    }
+    if (out->wants_version) {
+        for (size_t i = 0; i < line.option_count; i++) {
+            bool is_json = slice_is(line.options[i].name, common_options->name);
+            TRY(is_json ? args_give(out, common_options, NULL, ORIGIN_COMMAND_LINE, err) : OK);
+        }
     }
     if (out->wants_help || out->wants_version) {
         return OK;

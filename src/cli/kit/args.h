@@ -28,6 +28,8 @@ struct option {
     uint64_t max;          // zero for no limit
     const char *fallback;  // as it would be typed
     const char *setting;   // its name in the HTTP API, if it is passed on
+    // A setting that is passed over once the option of this name has a value.
+    const char *rival;
     // Refuses text of the wrong form. It may be NULL.
     result (*check)(const char *text, struct err *err);
 };
@@ -40,15 +42,26 @@ struct command {
     const char *operands;  // such as "APP [JSON]" or "[FILE...]", which also says how many there may be
     const char *summary;
     const char *example;
-    // Both lists end with a row of zeros, and either may be NULL.
-    const struct option *options[2];
-    bool exits_as_grep;  // with 2 for any failure
+    // Both lists end with a row of zeros, and either may be NULL. Every command also has --json, and one with settings
+    // has --config.
+    const struct option *options;
+    const struct option *settings;  // options that a variable or the settings file may give too
+    bool exits_as_grep;             // with 2 for any failure
     result (*run)(const struct args *args, struct err *err);
+};
+
+// The strongest comes first.
+enum origin {
+    ORIGIN_COMMAND_LINE,
+    ORIGIN_VARIABLE,
+    ORIGIN_FILE,
+    ORIGIN_FALLBACK,
 };
 
 struct given_option {
     const struct option *option;
-    const char *text;
+    enum origin origin;
+    const char *text;  // NULL for a flag that is turned off
     uint64_t number;
 };
 
@@ -65,6 +78,12 @@ struct args {
 
 // `commands` ends with a row of zeros, and `words` with NULL. `out` borrows both.
 RESULT args_parse(const struct command *commands, const char *const *words, struct args *out, struct err *err);
+
+// Checks the value of one of the command's options, and keeps it unless a stronger source has given that option or its
+// rival. `args` borrows the value, which is NULL for a bare flag.
+RESULT args_give(struct args *args, const struct option *option, const char *value, enum origin origin,
+                 struct err *err);
+bool args_is_from_command_line(const struct args *args, const char *name);
 
 // NULL, or zero, if the option has no value. A flag's text is empty.
 const char *args_text(const struct args *args, const char *name);

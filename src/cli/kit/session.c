@@ -148,10 +148,11 @@ struct buf session_item_target(const char *app, const char *kind, const char *it
 }
 
 void session_put_server_options(const struct session *session, struct buf *out) {
-    static const char *const names[] = {"data", "url", "ca", "mrenclave", "collateral", "collateral-ca", "accept-tcb"};
+    static const char *const names[] = {"config",    "data",       "url",           "ca",
+                                        "mrenclave", "collateral", "collateral-ca", "accept-tcb"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct args_list values = args_list(session->args, names[i]);
-        for (const char **value = values.items; *value; value++) {
+        for (const char **value = values.items; *value && args_is_from_command_line(session->args, names[i]); value++) {
             buf_printf(out, " --%s ", names[i]);
             output_put_shell_word(out, slice_from_text(*value));
         }

@@ -42,6 +42,13 @@ CLAIMS = {
         "unit/host/quote_library_test.c::quote_library_reports_intels_code_and_an_oversized_quote",
         but="the simulated quoter answers before 256 can wait",
     ),
+    "A [PROXY header]": tried(
+        "e2e/test_balancer.py::v2 at the limit",
+        "e2e/test_balancer.py::a_connection_without_a_proper_header_is_closed_and_logged",
+        "unit/host/proxy_header_test.c::proxy_header_line_has_a_limit",
+    ),
+    "Metrics tokens": tried("e2e/test_metrics.py::metrics_tokens_have_a_limit"),
+    "A settings file": tried("e2e/test_settings.py::a_file_has_a_limit_and_must_exist"),
     "Clients' connections": tried("e2e/test_proxy.py::clients_wait_while_the_host_is_out_of_descriptors", but=ESTIMATE),
     "A stop's wait": tried("e2e/test_lifecycle.py::the_drain_timeout_or_a_second_signal_cuts_off_what_is_left"),
     "Restarts in a row": tried("e2e/test_lifecycle.py::the_host_gives_up_on_an_enclave_that_never_becomes_ready_again"),

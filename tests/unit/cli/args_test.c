@@ -65,7 +65,13 @@ TEST(args_name_what_is_missing_or_too_much) {
     EXPECT_ERR(PARSE("call", "app"), ERR_MALFORMED, "FUNCTION is missing");
     EXPECT_ERR(PARSE("call", "app", "run", "{\"a\":", "1}"), ERR_MALFORMED, "unexpected argument '1}'; put quotes");
     EXPECT_ERR(PARSE("apps", "--data", "--json"), ERR_MALFORMED, "--data needs a value: DIR");
-    EXPECT_ERR(PARSE("serve", "--allow-private-egress=no"), ERR_MALFORMED, "takes no value");
+    EXPECT_ERR(PARSE("deploy", "a.wasm", "--public=no"), ERR_MALFORMED, "takes no value");
+}
+
+TEST(args_let_a_setting_be_turned_off) {
+    EXPECT_OK(PARSE("serve", "--allow-private-egress", "--allow-private-egress=no"));
+    assert_null(args_text(&args, "allow-private-egress"));
+    EXPECT_ERR(PARSE("serve", "--allow-private-egress=perhaps"), ERR_MALFORMED, "is not true or false");
 }
 
 TEST(args_take_joined_letters_as_grep_does) {
