@@ -15,9 +15,6 @@ PAGE = paths.ROOT / "docs/performance.md"
 MIXED_PAGE = paths.ROOT / "docs/code-cache.md"
 README = paths.ROOT / "README.md"
 PLOT = PAGE.with_name("latency.svg")
-SUMMARY_HEAD = """\
-| Budget | Idle median | Worst added median | Worst added p99 | Failed calls | Peak memory |
-|---|---|---|---|---|---|"""
 
 Run = Mapping[int, Sequence[Result]]  # by budget in MiB; each starts with the idle row
 
@@ -43,11 +40,12 @@ def _plot(run: Run) -> Figure:
 
 def _summary(budget: int, results: Sequence[Result]) -> str:
     idle, *loaded = results
+    median, p99 = (max(result.milliseconds(share) for result in loaded) for share in (0.5, 0.99))
     failures = sum(result.measured.samples.failures for result in results)
     return (
-        f"| {budget} MiB | {idle.milliseconds(0.5):.2f} ms "
-        + "".join(f"| {max(result.milliseconds(share) for result in loaded):+.2f} ms " for share in (0.5, 0.99))
-        + f"| {failures} | {max(result.measured.peak_bytes for result in results) / MIB:.1f} MiB |"
+        f"In {budget} MiB it takes {idle.milliseconds(0.5):.2f} ms, the worst neighbour adds {median:.2f} ms "
+        f"(p99 {p99:.2f}), {failures} calls fail, and memory peaks at "
+        f"{max(result.measured.peak_bytes for result in results) / MIB:.1f} MiB."
     )
 
 
@@ -78,7 +76,6 @@ def publish(run: Run, mixed: Sequence[Result], platform: str, seconds: float) ->
     neighbours = len(next(iter(run.values()))) - 1
     replace_figures(
         README,
-        f"A small call every 20 ms over TLS, beside each of [{neighbours} busy or hostile neighbours]"
-        f"({PAGE.relative_to(paths.ROOT)}) in turn,\n{setting}:",
-        "\n".join([SUMMARY_HEAD, *(_summary(budget, results) for budget, results in run.items())]),
+        f"A small call beside each of [{neighbours} busy or hostile neighbours]({PAGE.relative_to(paths.ROOT)}), "
+        f"{setting}:\n" + "\n".join(_summary(budget, results) for budget, results in run.items()),
     )

@@ -1,10 +1,8 @@
 """What `cloister new` makes, in each language, and what the tutorial makes of it."""
 
-import re
-
 import pytest
 
-from harness import http, paths, projects
+from harness import http, manual, paths, projects
 
 
 @pytest.fixture(scope="module", params=["rust", "js", "python"])
@@ -24,19 +22,15 @@ def test_a_new_project_answers_a_web_request(server, app):
     assert reply.head.get("Content-Type").startswith("text/plain")
 
 
-def test_the_tutorials_app_calls_out_with_its_secret(server, upstream, tmp_path):
+def test_the_tutorial_works_as_it_is_written(upstream, authority, tmp_path):
     route = upstream.route(http.response(b'{"stargazers_count":42}'), path="/repos/octocat/hello-world")
-    origin = route.url.removesuffix(route.path)
-    blocks = dict(re.findall(r"```(wit|python)\n(.*?)```", (paths.ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
-    project = projects.new(tmp_path / "stars", "python")
-    (project / "world.wit").write_text(blocks["wit"])
-    (project / "main.py").write_text(blocks["python"].replace("https://api.github.com", origin))
-    projects.deploy(server, projects.build(project), "--public", "--allow-host", origin.removeprefix("https://"))
-
-    assert server.call("stars", "stars", owner="octocat", repository="hello-world") == {
-        "err": "GITHUB_TOKEN is not set"
-    }
-    assert server.cli("secret", "set", "stars", "GITHUB_TOKEN", stdin="ghp_secret\n").returncode == 0
-    assert server.call("stars", "stars", owner="octocat", repository="hello-world") == {"ok": 42}
-    assert route.requests[0].head.get("Authorization") == "Bearer ghp_secret"
-    assert server.call("stars", "stars", owner="octocat", repository="other") == {"err": "GitHub answered 404"}
+    host = route.url.removesuffix(route.path).removeprefix("https://")
+    shown = manual.follow(
+        (paths.ROOT / "docs/tutorial.md").read_text().replace("api.github.com", host),
+        tmp_path,
+        files={"wit": "stars/world.wit", "python": "stars/main.py"},
+        typed="ghp_secret\n",
+        variables={"CLOISTER_EGRESS_CA": str(authority.pem_file), "CLOISTER_ALLOW_PRIVATE_EGRESS": "true"},
+    )
+    assert shown.count('{"ok":42}') == 2
+    assert [request.head.get("Authorization") for request in route.requests] == ["Bearer ghp_secret"] * 2
