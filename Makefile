@@ -9,12 +9,24 @@ FUZZ_JOBS ?= $(shell nproc)
 MAVEN := mvn --batch-mode --quiet --file bindings/java
 JAVA_CLASSES := build/java/target/cloister.jar:build/java/target/test-classes
 
-.PHONY: all simulate test-kills test-limits bench-scaling soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
+.PHONY: all install uninstall deb test-package simulate test-kills test-limits bench-scaling soak examples test test-sanitized fuzz test-fuzz test-languages bench-languages java-native java test-java bench-java demo bench bench-latency bench-peers bench-storage bench-search lint format clean
 
 all:
 	@scripts/deps product
 	@$(CONFIGURE)
 	@$(BUILD) all
+
+# Under sudo, another user's build is installed as it is: root would start again from Wasmtime, in a cache of its own.
+install:
+	@if [ ! -e build ] || [ -O build ]; then $(MAKE) --no-print-directory all; fi
+	@scripts/install
+
+uninstall:
+	@scripts/install --remove
+
+deb: all
+	@scripts/deps deb
+	@scripts/build-deb
 
 examples: all
 	@scripts/deps guests
@@ -64,6 +76,10 @@ fuzz test-fuzz: examples
 test-languages: all
 	@scripts/deps tests rust js python
 	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest --timeout=900 tests/e2e/languages $(PYTEST_ARGS)
+
+test-package: examples
+	@scripts/deps deb package-tests
+	OPENSSL_CONF=/dev/null $(PYTHON) -m pytest --timeout=1800 tests/package $(PYTEST_ARGS)
 
 java-native:
 	@scripts/deps product java
