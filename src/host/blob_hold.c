@@ -2,7 +2,6 @@
 
 #include "local/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,16 +24,14 @@ static struct held_name held_name(const char *name) {
 
 // Call it with the lock. What cannot be deleted is left for the next time.
 static void delete_held(int folder_fd) {
-    DEFER(fd_close) int fd = openat(folder_fd, HELD_FOLDER, FOLDER_FLAGS | O_NOFOLLOW);
-    DIR *held = fd < 0 ? NULL : fdopendir(fd);
-    if (!held) {
+    DEFER(closedirp) DIR *held = folder_open_at(folder_fd, HELD_FOLDER);
+    int held_fd = held ? dirfd(held) : -1;
+    if (held_fd < 0) {
         return;
     }
-    int held_fd = fd_take(&fd);
     for (const struct dirent *entry; (entry = readdir(held));) {
         unlinkat(held_fd, entry->d_name, 0);
     }
-    closedir(held);
     unlinkat(folder_fd, HELD_FOLDER, AT_REMOVEDIR);
 }
 

@@ -7,7 +7,6 @@
 #include "host/status.h"
 #include "local/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -19,8 +18,6 @@
 #include <unistd.h>
 
 #define DISK_RESERVE_BYTES (16 * MIB)
-
-DEFINE_FREEP(DIR, closedir)
 
 struct request {
     uv_work_t work;
@@ -226,10 +223,8 @@ void blobs_delete_all(int folder_fd, struct slice names) {
 }
 
 result blobs_sweep(int folder_fd, blobs_judge judge, void *context, struct err *err) {
-    DEFER(fd_close) int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DEFER(closedirp) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    DEFER(closedirp) DIR *folder = folder_open_at(folder_fd, ".");
     REQUIRE(folder, err, ERR_IO, "cannot list the folder: %s", strerror(errno));
-    fd_take(&fd);
     for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         uint8_t name[ABI_BLOB_NAME_BYTES];
         if (slice_to_bytes_from_hex(slice_from_text(entry->d_name), name, sizeof name)) {

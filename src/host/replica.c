@@ -2,7 +2,6 @@
 
 #include "host/data_folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
@@ -13,7 +12,6 @@
 
 #define STEP_BYTES (64 * KIB)
 
-DEFINE_FREEP(DIR, closedir)
 DEFINE_FREEP(EVP_MD_CTX, EVP_MD_CTX_free)
 
 // The root of a new file system counts as empty.
@@ -32,25 +30,17 @@ result replica_begin(struct replica *replica, const char *path, struct err *err)
     TRY(path_join(&blobs, path, DATA_BLOBS_FOLDER, err));
     bool existed = file_exists(path);
     file_make_parents(blobs);
-    DEFER(fd_close) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DEFER(closedirp) DIR *folder = fd < 0 ? NULL : opendir(path);
-    REQUIRE(folder, err, ERR_IO, "cannot %s the folder %s: %s", existed ? "use" : "make", path,
-            existed ? strerror(errno) : "check that you may write where it should be");
+    // Making it again gives the reason if that has failed.
+    bool is_there = mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
+    DEFER(fd_close) int fd = is_there ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    DEFER(closedirp) DIR *folder = fd < 0 ? NULL : folder_open_at(fd, ".");
+    REQUIRE(folder, err, ERR_IO, "cannot use the folder %s: %s; name one that you may write to", path, strerror(errno));
     REQUIRE(flock(fd, LOCK_EX | LOCK_NB) == 0 && !next_name(folder), err, ERR_CONFLICT,
             "%s is in use or not empty; name a new folder, or move this one away", path);
     *replica = (struct replica){.path = path, .fd = fd_take(&fd), .was_made = !existed};
     REQUIRE(mkdirat(replica->fd, DATA_BLOBS_FOLDER, S_IRWXU) == 0, err, ERR_IO, "cannot write in %s: %s", path,
             strerror(errno));
     return OK;
-}
-
-static bool write_all(int fd, struct slice bytes) {
-    for (ssize_t len = 0; bytes.len; slice_take_up_to(&bytes, (size_t)len)) {
-        if ((len = write(fd, bytes.data, bytes.len)) < 0) {
-            return false;
-        }
-    }
-    return true;
 }
 
 // Only hashes if `to_fd` is -1.
@@ -61,7 +51,7 @@ static result pour(struct replica *replica, const char *name, int from_fd, int t
     uint8_t step[STEP_BYTES];
     for (ssize_t len; is_hashed && (len = read(from_fd, step, sizeof step));) {
         REQUIRE(len > 0, err, ERR_IO, "cannot read %s: %s", name, strerror(errno));
-        REQUIRE(to_fd < 0 || write_all(to_fd, slice_new(step, (size_t)len)), err, ERR_IO, "cannot write %s/%s: %s",
+        REQUIRE(to_fd < 0 || fd_write_all(to_fd, slice_new(step, (size_t)len)), err, ERR_IO, "cannot write %s/%s: %s",
                 replica->path, name, strerror(errno));
         is_hashed = EVP_DigestUpdate(hash, step, (size_t)len);
         replica->bytes += (uint64_t)len;
@@ -94,10 +84,9 @@ result replica_finish(struct replica *replica, const char *draft, const char *na
 }
 
 static void remove_files(int parent_fd, const char *name) {
-    DEFER(fd_close) int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DEFER(closedirp) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    int folder_fd = folder ? fd_take(&fd) : -1;
-    for (const char *file; folder && (file = next_name(folder));) {
+    DEFER(closedirp) DIR *folder = folder_open_at(parent_fd, name);
+    int folder_fd = folder ? dirfd(folder) : -1;
+    for (const char *file; folder_fd >= 0 && (file = next_name(folder));) {
         unlinkat(folder_fd, file, 0);
     }
 }

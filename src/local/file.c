@@ -56,6 +56,15 @@ int fd_take(int *fd) {
     return taken;
 }
 
+DIR *folder_open_at(int parent_fd, const char *name) {
+    DEFER(fd_close) int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder) {
+        fd_take(&fd);
+    }
+    return folder;
+}
+
 bool file_has_contents(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && status.st_size > 0;
@@ -110,7 +119,7 @@ result file_read_word(const char *path, char *out, size_t size, struct err *err)
     return OK;
 }
 
-static bool write_durably(int fd, struct slice contents, mode_t mode) {
+bool fd_write_all(int fd, struct slice contents) {
     while (contents.len) {
         ssize_t len = write(fd, contents.data, contents.len);
         if (len < 0 && errno != EINTR) {
@@ -118,7 +127,11 @@ static bool write_durably(int fd, struct slice contents, mode_t mode) {
         }
         slice_take_up_to(&contents, len < 0 ? 0 : (size_t)len);
     }
-    return fchmod(fd, mode) == 0 && fsync(fd) == 0;
+    return true;
+}
+
+static bool write_durably(int fd, struct slice contents, mode_t mode) {
+    return fd_write_all(fd, contents) && fchmod(fd, mode) == 0 && fsync(fd) == 0;
 }
 
 // Where the file system has no locks, writers of one file must take turns by themselves.

@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <sys/types.h>
 
@@ -23,6 +24,12 @@ void file_make_parents(struct path file);
 void fd_close(int *fd);
 // Moves a descriptor out of a DEFER variable.
 int fd_take(int *fd);
+// False leaves the reason in errno.
+MUST_USE bool fd_write_all(int fd, struct slice contents);
+
+DEFINE_FREEP(DIR, closedir)
+// Opens a folder, relative to `parent_fd`, for listing. It follows no link. NULL leaves the reason in errno.
+DIR *folder_open_at(int parent_fd, const char *name);
 
 bool file_exists(const char *path);
 bool file_has_contents(const char *path);

@@ -98,11 +98,7 @@ result draft_open_inside(struct draft *draft, const char *folder, const char *na
 }
 
 result draft_write(struct draft *draft, struct slice bytes, struct err *err) {
-    while (bytes.len) {
-        ssize_t len = write(draft->fd, bytes.data, bytes.len);
-        REQUIRE_WRITTEN(len > 0, draft, err);
-        slice_take_up_to(&bytes, (size_t)len);
-    }
+    REQUIRE_WRITTEN(fd_write_all(draft->fd, bytes), draft, err);
     return OK;
 }
 
