@@ -48,7 +48,9 @@ def write(folder, text):
     ],
 )
 def test_flags_beat_variables_and_those_the_file(start_server, tmp_path, flags, variables, mib, expected_names, logs):
-    file = write(tmp_path, "memory = 40M\nserver-name = a.test, b.test\nserver-name = c.test\nlog-connections = yes\n")
+    file = write(
+        tmp_path, "memory = 40M\nserver-name = 'a.test, b.test'\nserver-name = c.test\nlog-connections = yes\n"
+    )
     server = start_server(variables=variables | {"CLOISTER_CONFIG": str(file)}, may_exit=True, **flags)
     assert (budget(server), names(server)) == (mib * MIB, expected_names)
     server.stop()
@@ -68,6 +70,7 @@ def test_a_file_gives_the_same_however_it_was_saved(server, tmp_path, saved_as):
         "data={}",
         "DATA\t=\t{}  # the folder",
         "data: {}",
+        "data\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{}",
         "--data {}",
         'data = "{}"',
         "data = '{}' ; the folder",
@@ -79,8 +82,8 @@ def test_a_line_may_be_spelt_as_in_other_formats(server, tmp_path, line):
 
 
 def test_paths_start_at_the_files_folder_and_one_file_serves_server_and_client(tmp_path, authority):
-    (tmp_path / "roots #1.der").write_bytes(authority.der)
-    file = write(tmp_path, 'data = state#2\negress_ca = "roots #1.der"\nlisten = 127.0.0.1:0\nallow-simulated\n')
+    (tmp_path / "roots #1, new.der").write_bytes(authority.der)
+    file = write(tmp_path, 'data = state#2\negress_ca = "roots #1, new.der"\nlisten = 127.0.0.1:0\nallow-simulated\n')
     (tmp_path / "data").symlink_to("state#2")
     (tmp_path / "state#2").mkdir()
     with Server(tmp_path, config=file) as server:

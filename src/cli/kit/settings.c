@@ -88,7 +88,7 @@ static result give_one(const struct reading *reading, const struct option *optio
 static result give(const struct reading *reading, const struct option *option, const struct settings_line *line,
                    struct err *err) {
     struct slice rest = !line->has_value && option->kind == OPTION_FLAG ? SLICE("true") : line->value;
-    if (option->kind != OPTION_LIST || line->is_quoted) {
+    if (option->kind != OPTION_LIST || (line->is_quoted && is_path(option, rest))) {
         return give_one(reading, option, rest, err);
     }
     do {
@@ -157,10 +157,20 @@ static result take_line(const struct reading *reading, struct slice *text, size_
     return OK;
 }
 
+// Text that is copied from a web page often has these where it shows spaces.
+static void replace_no_break_spaces(struct buf *text) {
+    DEFER(buf_free) struct buf original = buf_move(text);
+    for (struct slice rest = buf_slice(&original); rest.len;) {
+        buf_put(text, slice_skip_prefix(&rest, "\xC2\xA0") ? SLICE(" ") : slice_take_up_to(&rest, 1));
+    }
+}
+
 static result apply_file(struct reading *reading, const char *path, struct err *err) {
     DEFER(buf_free) struct buf contents = buf_with_limit(SETTINGS_FILE_MAX_BYTES);
     TRY(file_read(path, &contents, err));
     TRY_CTX(text_decode(&contents, err), err, "%s", path);
+    replace_no_break_spaces(&contents);
+    TRY(buf_finish(&contents, path, err));
     const char *slash = strrchr(path, '/');
     reading->folder = slice_new(path, slash ? (size_t)(slash + 1 - path) : 0);
     reading->origin = ORIGIN_FILE;
