@@ -1,3 +1,4 @@
+#include "cli/advice.h"
 #include "cli/aliases.h"
 #include "cli/commands.h"
 #include "cli/help.h"
@@ -58,7 +59,8 @@ static void report(FILE *stream, const struct buf *text) {
 
 static void report_cause(const struct err *cause) {
     struct err err;
-    ignore(output_complain(&err, "%s", cause->message));  // likewise
+    const char *advice = advice_for(cause);
+    ignore(output_complain(&err, "%s\n%s", cause->message, advice ? advice : ""));  // likewise
 }
 
 static void report_usage_error(const struct args *args, const struct err *err) {
@@ -110,20 +112,23 @@ static result dispatch(const struct args *args, struct err *err) {
     return output_write(stdout, &text, err);
 }
 
-static result read_arguments(const char *const *words, struct aliases *aliases, struct args *args,
-                             struct settings_values *values, struct err *err) {
-    result read = aliases_translate(&words, aliases, err);
-    if (!failed(read) && failed(read = args_parse(cli_commands, words, args, err))) {
-        report_usage_error(args, err);
-        return read;
-    }
-    if (!failed(read) && !args->wants_help && !args->wants_version) {
-        read = settings_apply(cli_commands, args, values, err);
-    }
-    if (failed(read)) {
+static result reported(result outcome, const struct err *err) {
+    if (failed(outcome)) {
         report_cause(err);
     }
-    return read;
+    return outcome;
+}
+
+static result read_arguments(const char *const *words, struct aliases *aliases, struct args *args,
+                             struct settings_values *values, struct err *err) {
+    TRY(reported(aliases_translate(&words, aliases, err), err));
+    result parsed = args_parse(cli_commands, words, args, err);
+    if (failed(parsed)) {
+        report_usage_error(args, err);
+        return parsed;
+    }
+    return args->wants_help || args->wants_version ? OK
+                                                   : reported(settings_apply(cli_commands, args, values, err), err);
 }
 
 int main(int argc, char **argv) {

@@ -161,7 +161,9 @@ def test_a_failure_has_its_status_and_cause_as_text_and_as_json(server, line, st
     assert_fails(server.cli(*line.split()), status, phrase)
     run = server.cli(*line.split(), "--json")
     assert run.returncode == status
-    assert run.stderr == f"cloister: {json.loads(run.stdout)['error']}\n"
+    cause, *advice = run.stderr.splitlines()
+    assert cause == f"cloister: {json.loads(run.stdout)['error']}"
+    assert [line[:2] for line in advice] in ([], ["  "])
 
 
 def test_a_call_that_finds_no_room_has_a_status_of_its_own(server):

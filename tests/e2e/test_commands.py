@@ -3,12 +3,15 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
+from guarding import secret_file
 from running import Exit, assert_fails, document, output
 
 from harness import paths
+from harness.documents import Collection
 from harness.server import plain_environment, run_cli
 
 COMMANDS = re.findall(r"^  ([a-z-]+(?: [a-z]+)?) ", output(run_cli("--help")), re.MULTILINE)
@@ -65,6 +68,54 @@ def test_an_unknown_option_is_a_usage_error_in_json_too(command):
 )
 def test_a_mistyped_command_gets_its_usage(line, phrase):
     assert_fails(run_cli(*line.split()), Exit.USAGE, phrase)
+
+
+@pytest.fixture(scope="module")
+def furnished(module_server, tmp_path_factory):
+    """With a folder that holds the secrets of the tenants `rival` and `idle`, which is suspended."""
+    folder = tmp_path_factory.mktemp("advice")
+    module_server.deploy("hello")
+    module_server.deploy("closed", "hello", access="private")
+    module_server.deploy("rough", "neighbour")
+    module_server.deploy("hasty", "neighbour", timeout_ms=200)
+    Collection(module_server, "notes").create()
+    for name in ("rival", "idle"):
+        secret_file(folder, module_server.add_tenant(name))
+    output(module_server.cli("tenant", "suspend", "idle"))
+    shutil.copy(paths.guest("hello"), folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "advice"),
+    [
+        ("remove helo", Exit.NOT_FOUND, "`cloister apps` lists yours"),
+        ("call hello helo", Exit.NOT_FOUND, "lists the functions"),
+        ("secret rm hello KEY", Exit.NOT_FOUND, "secret ls"),
+        ("token revoke hello 0123456789abcdef", Exit.NOT_FOUND, "token ls"),
+        ("metrics revoke 0123456789abcdef", Exit.NOT_FOUND, "metrics ls"),
+        ("host rm hello a.test", Exit.NOT_FOUND, "host ls"),
+        ("client-cert rm hello a.test", Exit.NOT_FOUND, "client-cert ls"),
+        ("docs ls note", Exit.NOT_FOUND, "docs create"),
+        ("docs get notes a", Exit.NOT_FOUND, "docs ls COLLECTION`"),
+        ("docs revoke notes --token-id 0123456789abcdef", Exit.NOT_FOUND, "--tokens"),
+        ("docs revoke notes hello", Exit.NOT_FOUND, "--grants"),
+        ("tenant limit nobody", Exit.NOT_FOUND, "tenant ls"),
+        ('call closed hello {"name":"Ada"}', Exit.NOT_ALLOWED, "--token-file"),
+        ("apps --token-file idle.secret", Exit.NOT_ALLOWED, "tenant resume"),
+        ("deploy hello.wasm --token-file rival.secret", Exit.FAILED, "--name"),
+        ('call hello hello {"nam":"Ada"}', Exit.FAILED, "by name"),
+        ("call hello hello {name:Ada}", Exit.FAILED, "single quotes"),
+        ("call rough trap", Exit.FAILED, "cloister logs"),
+        ('call hasty sleep {"millis":60000}', Exit.FAILED, "longer --timeout"),
+    ],
+)
+def test_a_refusal_says_what_to_do_next(server, furnished, monkeypatch, line, status, advice):
+    monkeypatch.chdir(furnished)
+    run = server.cli(*line.split())
+    assert_fails(run, status)
+    _, next_step = run.stderr.splitlines()
+    assert advice in next_step
 
 
 def test_the_version_is_ours_and_that_of_the_wasmtime_that_was_linked():
