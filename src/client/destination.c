@@ -32,9 +32,10 @@ static result use_folder(const char *folder, const char *url, struct destination
     struct path path;
     TRY(path_join(&path, folder, DATA_URL_FILE, err));
     result outcome = file_read_word(path.text, out->profile.url, sizeof out->profile.url, err);
+    bool may_mean_service = strcmp(folder, DATA_DEFAULT_FOLDER) == 0 && file_exists(DATA_SERVICE_FOLDER);
     REQUIRE(outcome.code != ERR_NOT_FOUND, err, ERR_CLOSED,
-            "no server is running in %s; start one with `cloister serve`, or point to one with --data or --url",
-            folder);
+            "no server is running in %s; start one with `cloister serve`, or point to one with --data or --url%s",
+            folder, may_mean_service ? ". The service's folder is " DATA_SERVICE_FOLDER : "");
     return outcome;
 }
 

@@ -3,6 +3,8 @@
 
 #define DATA_VARIABLE "CLOISTER_DATA"
 #define DATA_DEFAULT_FOLDER "cloister-data"
+// That of the systemd unit.
+#define DATA_SERVICE_FOLDER "/var/lib/cloister"
 
 #define DATA_CA_FILE "ca.pem"
 #define DATA_TOKEN_FILE "admin.token"
