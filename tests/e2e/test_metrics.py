@@ -138,6 +138,13 @@ def test_the_operator_sees_no_tenants_apps_and_a_tenant_nobody_else(server, acme
     assert all('{tenant="acme"' in series or series.startswith("cloister_info") for series in for_acme)
     activity = get(server, "/v1/activity", acme.token).ok()
     assert "server" not in activity
+    times = [
+        value
+        for each in [activity, *activity["tenants"], *activity["apps"]]
+        for key, value in each.items()
+        if "micro" in key
+    ]
+    assert [time % 1000 for time in times] == [0] * 4
     assert [each["name"] for each in activity["tenants"] + activity["apps"]] == ["acme", "acme-secret-plan"]
     assert_refused(get(server, "/metrics", None, "text/plain"), 401)
 

@@ -42,7 +42,8 @@ static result write_list(const struct tenant *viewer, const struct level *level,
 }
 
 result monitor_write_json(const struct tenant *viewer, const struct monitor_output *output, struct err *err) {
-    buf_printf(output->text, "{\"at_microseconds\":%" PRIu64, (task_now_ns() - tally.started_ns) / NS_PER_US);
+    buf_printf(output->text, "{\"at_microseconds\":%" PRIu64,
+               readings_microseconds(viewer, task_now_ns() - tally.started_ns));
     struct reading server = {0};
     if (readings_of_server.next(viewer, &server)) {
         json_key(output->text, readings_of_server.key);

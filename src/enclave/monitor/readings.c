@@ -37,7 +37,8 @@
       "1 while the time servers have been silent for too long.", failed(clock_check(&(struct err){0})))
 
 #define OF_TENANT(X) \
-    X("cpu_microseconds", "cpu_seconds_total", "Time on the enclave's thread.", tenant->share.used_ns / NS_PER_US) \
+    X("cpu_microseconds", "cpu_seconds_total", \
+      "Time on the enclave's thread.", readings_microseconds(viewer, tenant->share.used_ns)) \
     X("memory_used_bytes", "memory_used_bytes", \
       "All memory that it holds.", tenant->account.used + tenant->account.shared) \
     X("disk_used_bytes", "disk_used_bytes", \
@@ -48,7 +49,8 @@
     X("suspended", "suspended", "1 while it is suspended.", tenant->terms.is_suspended)
 
 #define OF_APP(X) \
-    X("cpu_microseconds", "cpu_seconds_total", "Time on the enclave's thread.", app->share.used_ns / NS_PER_US) \
+    X("cpu_microseconds", "cpu_seconds_total", \
+      "Time on the enclave's thread.", readings_microseconds(viewer, app->share.used_ns)) \
     X("fuel", "fuel_total", "Fuel that its calls have used.", app->counters.total.fuel) \
     X("memory_used_bytes", "memory_used_bytes", "Memory that its calls and connections hold.", app->account.used) \
     X("memory_peak_bytes", "memory_peak_bytes", "The most that they have held.", app->account.peak) \
@@ -69,6 +71,10 @@
 static const struct measure server_measures[] = {OF_SERVER(MEASURE)};
 static const struct measure tenant_measures[] = {OF_TENANT(MEASURE)};
 static const struct measure app_measures[] = {OF_APP(MEASURE)};
+
+uint64_t readings_microseconds(const struct tenant *viewer, uint64_t ns) {
+    return tenant_is_operator(viewer) ? ns / NS_PER_US : ns / NS_PER_MS * (NS_PER_MS / NS_PER_US);
+}
 
 static bool complete(struct reading *reading, const struct share *share) {
     memcpy(reading->waiting, share->waiting, sizeof reading->waiting);
@@ -105,6 +111,7 @@ static bool next_of_apps(const struct tenant *viewer, struct reading *reading) {
     }
     *reading = (struct reading){
         .tenant = viewer->name, .app = app->name, .values = {OF_APP(VALUE)}, .latencies = app->counters.latencies};
+    reading->latencies.sum_ns = readings_microseconds(viewer, reading->latencies.sum_ns) * NS_PER_US;
     return complete(reading, &app->share);
 }
 

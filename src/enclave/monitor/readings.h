@@ -38,4 +38,6 @@ extern const struct level readings_of_server;
 extern const struct level readings_of_tenants;
 extern const struct level readings_of_apps;
 
+// For a tenant, in whole milliseconds: its guests' clocks are no finer, so that they cannot time their neighbours.
+uint64_t readings_microseconds(const struct tenant *viewer, uint64_t ns);
 const char *wait_cause_name(enum wait_cause cause);
