@@ -36,6 +36,7 @@ const struct command cli_commands[] = {
      .summary = "Sign the enclave for SGX, and print its MRENCLAVE",
      .example = "cloister sign --sgx-profile sgx1 --out signed",
      .options = sign_options,
+     .settings = sign_settings,
      .run = command_sign},
     {.name = "new",
      .operands = "NAME",

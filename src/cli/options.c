@@ -103,9 +103,13 @@ const struct option restore_options[] = {
 };
 
 const struct option sign_options[] = {
-    {"sgx-profile", PROFILE, .fallback = SGX_PROFILE_2, .help = "sgx1 for first-generation SGX, or sgx2"},
     {"out", TEXT("DIR"), .fallback = "cloister-signed", .help = "Where to write the folder for `serve --signed`"},
     {"key", TEXT("FILE"), .help = "An RSA-3072 key with exponent 3 (default a new one, which is not kept)"},
+    {0},
+};
+
+const struct option sign_settings[] = {
+    {"sgx-profile", PROFILE, .fallback = SGX_PROFILE_2, .help = "sgx1 for first-generation SGX, or sgx2"},
     {"enclave-path", TEXT("FILE"), .help = IMAGE_HELP},
     {0},
 };

@@ -1,7 +1,7 @@
 // The options of the commands in commands.c.
 #pragma once
 
-#include "cli/kit/args.h"
+#include "cli/kit/command.h"
 
 extern const struct option serve_settings[];
 extern const struct option doctor_settings[];
@@ -9,6 +9,7 @@ extern const struct option folder_settings[];
 extern const struct option backup_options[];
 extern const struct option restore_options[];
 extern const struct option sign_options[];
+extern const struct option sign_settings[];
 extern const struct option new_options[];
 extern const struct option client_settings[];
 extern const struct option deploy_options[];

@@ -1,5 +1,6 @@
 #include "host/log.h"
 
+#include "local/monotonic.h"
 #include "local/text.h"
 #include "wire/json_write.h"
 
@@ -116,9 +117,7 @@ void log_event(enum log_level level, const char *event, const struct log_field *
 }
 
 bool log_is_due(_Atomic uint64_t *quiet_until_s) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t now_s = (uint64_t)now.tv_sec;
+    uint64_t now_s = monotonic_ms() / 1000;
     uint64_t until_s = *quiet_until_s;
     return now_s >= until_s && atomic_compare_exchange_strong(quiet_until_s, &until_s, now_s + RARE_INTERVAL_S);
 }

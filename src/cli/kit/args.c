@@ -2,170 +2,7 @@
 
 #include "cli/kit/suggest.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
-
-// A group, a name and the operands, and one more to tell the user about.
-#define MAX_PLAIN_WORDS (ARGS_MAX_OPERANDS + 3)
-
-struct typed_option {
-    struct slice name;
-    const char *value;
-};
-
-// The command line, split without knowing the command.
-struct line {
-    const char *plain[MAX_PLAIN_WORDS + 1];
-    size_t plain_count;
-    struct typed_option options[ARGS_MAX_OPTIONS];
-    size_t option_count;
-};
-
-static const struct option file_options[] = {
-    {"config", "FILE", "A file of settings (default $CLOISTER_CONFIG)", OPTION_TEXT},
-    {0},
-};
-
-static const struct option common_options[] = {
-    {"json", .help = "Print JSON"},
-    {0},
-};
-
-const struct option *command_option(const struct command *command, size_t index) {
-    const struct option *lists[] = {command->options, command->settings, command->settings ? file_options : NULL,
-                                    common_options};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct option *option = lists[i]; option && option->name; option++) {
-            if (index-- == 0) {
-                return option;
-            }
-        }
-    }
-    return NULL;
-}
-
-struct command_name command_name(const struct command *command) {
-    struct command_name name;
-    (void)snprintf(name.text, sizeof name.text, "%s%s%s", command->group ? command->group : "",
-                   command->group ? " " : "", command->name);
-    return name;
-}
-
-static const struct option *find_option(const struct command *command, struct slice name) {
-    const struct option *option = NULL;
-    for (size_t i = 0; (option = command_option(command, i)) && !slice_is(name, option->name); i++) {
-    }
-    return option;
-}
-
-static const struct option *find_anywhere(const struct command *commands, struct slice name) {
-    for (const struct command *command = commands; command->name; command++) {
-        const struct option *option = find_option(command, name);
-        if (option) {
-            return option;
-        }
-    }
-    return NULL;
-}
-
-static bool takes_value(const struct command *commands, struct slice name) {
-    const struct option *option = find_anywhere(commands, name);
-    return option && option->kind != OPTION_FLAG;
-}
-
-// Neither `-`, for standard input, nor a negative number is an option.
-static bool is_option(const char *word) {
-    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
-}
-
-// Returns how many words it used.
-static size_t split_option(const struct command *commands, const char *const *words, struct typed_option *out) {
-    const char *name = words[0] + (words[0][1] == '-' ? 2 : 1);
-    const char *equals = strchr(name, '=');
-    out->name = slice_new(name, equals ? (size_t)(equals - name) : strlen(name));
-    out->value = equals ? equals + 1 : NULL;
-    if (equals || !words[1] || strncmp(words[1], "--", 2) == 0 || !takes_value(commands, out->name)) {
-        return 1;
-    }
-    out->value = words[1];
-    return 2;
-}
-
-// The first word settles a letter that has two meanings. Before that word it has the later one.
-static const struct option *find_letter(const struct command *commands, const struct line *line, char letter) {
-    const struct option *found = NULL;
-    for (const struct command *command = commands; command->name; command++) {
-        bool is_named =
-            line->plain_count && strcmp(command->group ? command->group : command->name, line->plain[0]) == 0;
-        for (size_t i = 0; command_option(command, i); i++) {
-            if (command_option(command, i)->letter != letter) {
-                continue;
-            }
-            found = command_option(command, i);
-            if (is_named) {
-                return found;
-            }
-        }
-    }
-    return found;
-}
-
-// One dash before a whole name, as in -fuel, still means that name.
-static bool is_letters(const struct command *commands, const struct line *line, const char *word) {
-    return find_letter(commands, line, word[1]) &&
-           !find_anywhere(commands, slice_new(word + 1, strcspn(word + 1, "=")));
-}
-
-static result add_typed(struct line *line, struct typed_option option, struct err *err) {
-    REQUIRE(line->option_count < ARGS_MAX_OPTIONS, err, ERR_LIMIT, "more than %d options", ARGS_MAX_OPTIONS);
-    line->options[line->option_count++] = option;
-    return OK;
-}
-
-// A letter that takes a value takes the rest of the word, or else the next word, whatever that looks like.
-static result split_letters(const struct command *commands, const char *const *words, struct line *line, size_t *used,
-                            struct err *err) {
-    *used = 1;
-    for (const char *letter = words[0] + 1; *letter; letter++) {
-        const struct option *option = find_letter(commands, line, *letter);
-        REQUIRE(option, err, ERR_MALFORMED, "there is no option -%s, as in %s", PRINTABLE(slice_new(letter, 1)),
-                PRINTABLE(slice_from_text(words[0])));
-        if (option->kind != OPTION_FLAG) {
-            *used += !letter[1] && words[1];
-            return add_typed(
-                line, (struct typed_option){slice_from_text(option->name), letter[1] ? letter + 1 : words[1]}, err);
-        }
-        TRY(add_typed(line, (struct typed_option){slice_from_text(option->name)}, err));
-    }
-    return OK;
-}
-
-static result split_line(const struct command *commands, const char *const *words, struct line *line, struct args *args,
-                         struct err *err) {
-    for (bool has_options = true; *words; words++) {
-        if (!has_options || !is_option(*words)) {
-            if (line->plain_count < MAX_PLAIN_WORDS) {
-                line->plain[line->plain_count++] = *words;
-            }
-        } else if (strcmp(*words, "--") == 0) {
-            has_options = false;
-        } else if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0) {
-            args->wants_help = true;
-        } else if (strcmp(*words, "--version") == 0) {
-            args->wants_version = true;
-        } else if (is_letters(commands, line, *words)) {
-            size_t used = 0;
-            TRY(split_letters(commands, words, line, &used, err));
-            words += used - 1;
-        } else {
-            struct typed_option option;
-            words += split_option(commands, words, &option) - 1;
-            TRY(add_typed(line, option, err));
-        }
-    }
-    return OK;
-}
 
 // The word that selects the command, at the top or within a group. NULL if it is in another group.
 static const char *selector(const struct command *command, const char *group) {
@@ -320,7 +157,7 @@ static result refuse_option(const struct command *command, struct slice name, st
 static result take_options(const struct line *line, struct args *args, struct err *err) {
     const struct option *option = NULL;
     for (size_t i = 0; i < line->option_count; i++) {
-        option = find_option(args->command, line->options[i].name);
+        option = command_find_option(args->command, line->options[i].name);
         TRY(option ? give_typed(args, option, line->options[i].value, err)
                    : refuse_option(args->command, line->options[i].name, err));
     }
@@ -333,7 +170,9 @@ static result take_options(const struct line *line, struct args *args, struct er
 result args_parse(const struct command *commands, const char *const *words, struct args *out, struct err *err) {
     *out = (struct args){0};
     struct line line = {0};
-    TRY(split_line(commands, words, &line, out, err));
+    TRY(line_split(commands, words, &line, err));
+    out->wants_help = line.wants_help;
+    out->wants_version = line.wants_version;
     const char *const *plain = line.plain;
     if (*plain && strcmp(*plain, "help") == 0) {
         out->wants_help = true;
@@ -344,8 +183,8 @@ result args_parse(const struct command *commands, const char *const *words, stru
     }
     if (out->wants_version) {
         for (size_t i = 0; i < line.option_count; i++) {
-            bool is_json = slice_is(line.options[i].name, common_options->name);
-            TRY(is_json ? args_give(out, common_options, NULL, ORIGIN_COMMAND_LINE, err) : OK);
+            bool is_json = slice_is(line.options[i].name, options_of_all->name);
+            TRY(is_json ? args_give(out, options_of_all, NULL, ORIGIN_COMMAND_LINE, err) : OK);
         }
     }
     if (out->wants_help || out->wants_version) {

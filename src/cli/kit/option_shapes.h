@@ -1,7 +1,7 @@
 // Shorthand for rows of `struct option`.
 #pragma once
 
-#include "cli/kit/args.h"
+#include "cli/kit/command.h"
 
 #define NUMBER(shape, which) .placeholder = (shape), .kind = OPTION_NUMBER, .quantity = (which)
 #define COUNT_OR_ZERO NUMBER("N", QUANTITY_COUNT)

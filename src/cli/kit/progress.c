@@ -1,9 +1,9 @@
 #include "cli/kit/progress.h"
 
 #include "cli/kit/units.h"
+#include "local/monotonic.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define REDRAW_MS 100
@@ -13,9 +13,7 @@
 
 void progress_add(struct progress *progress, uint64_t bytes) {
     progress->done_bytes += bytes;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
+    uint64_t now_ms = monotonic_ms();
     if (now_ms - progress->drawn_ms < REDRAW_MS || !isatty(STDERR_FILENO)) {
         return;
     }

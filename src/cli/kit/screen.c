@@ -1,6 +1,7 @@
 #include "cli/kit/screen.h"
 
 #include "cli/kit/output.h"
+#include "local/monotonic.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <termios.h>
-#include <time.h>
 #include <unistd.h>
 
 #define ENTER "\033[?1049h\033[?25l"
@@ -95,15 +95,9 @@ result screen_draw(const struct buf *text, struct err *err) {
     return OK;
 }
 
-static uint64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
-}
-
 bool screen_wait(uint64_t duration_ms) {
     struct pollfd keyboard = {.fd = has_keyboard ? STDIN_FILENO : -1, .events = POLLIN};
-    for (uint64_t now = now_ms(), end = now + duration_ms; now < end; now = now_ms()) {
+    for (uint64_t now = monotonic_ms(), end = now + duration_ms; now < end; now = monotonic_ms()) {
         char key = 0;
         if (poll(&keyboard, 1, (int)min_u64(end - now, INT32_MAX)) > 0 &&
             (read(STDIN_FILENO, &key, 1) != 1 || key == 'q' || key == 'Q')) {
