@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 from urllib.parse import urlencode
 
-from harness import http, paths, processes, sanitizers
+from harness import http, paths, processes
 from harness.client import Connection, Reply, call_request, client_context
 from harness.polling import PATIENCE_S, wait_until
 from harness.tenants import Tenant
@@ -113,9 +113,8 @@ class Server:
         return self._log_file.read_text(errors="replace")
 
     def events(self, name: str) -> list[Any]:
-        """The log's entries for this event. Every line must be JSON, apart from the sanitized build's warning."""
-        lines = (line for line in self.log.split("\n")[:-1] if not (sanitizers.ARE_ON and "seccomp" in line))
-        return [entry for entry in map(json.loads, lines) if entry["event"] == name]
+        """The log's entries for this event. Every line must be JSON."""
+        return [entry for entry in map(json.loads, self.log.split("\n")[:-1]) if entry["event"] == name]
 
     @property
     def enclave_pid(self) -> int:

@@ -1,6 +1,7 @@
 #include "host/instance.h"
 
 #include "abi/channel.h"
+#include "host/chatter.h"
 #include "host/log.h"
 #include "local/file.h"
 #include "local/text.h"
@@ -28,6 +29,9 @@ struct instance {
     uv_prepare_t before_sleep;
     uv_idle_t stay_awake;
     uv_poll_t doorbell;
+    uv_poll_t chatter_poll;
+    bool hears_chatter;
+    struct chatter chatter;
     uv_signal_t child_signal;
     uv_timer_t kill_timer;
     uint64_t kill_at_ms;
@@ -133,6 +137,14 @@ static void on_doorbell(uv_poll_t *handle, int status, int events) {
     }
 }
 
+static void on_chatter(uv_poll_t *handle, int status, int events) {
+    (void)events;
+    struct instance *instance = handle->data;
+    if (!chatter_read(&instance->chatter, instance->process.chatter_fd) || status < 0) {
+        uv_poll_stop(handle);
+    }
+}
+
 static void describe_end(struct instance *instance) {
     struct instance_end *end = &instance->end;
     char how[64];
@@ -166,6 +178,10 @@ static void on_child_signal(uv_signal_t *handle, int number) {
     instance->has_exited = true;
     while (deliver_next(instance)) {
     }
+    chatter_finish(&instance->chatter, instance->process.chatter_fd);
+    if (instance->hears_chatter) {
+        close_handle(instance, &instance->chatter_poll);
+    }
     close_handle(instance, &instance->before_sleep);
     close_handle(instance, &instance->stay_awake);
     close_handle(instance, &instance->doorbell);
@@ -191,6 +207,12 @@ static void watch(struct instance *instance, uv_loop_t *loop) {
     instance->child_signal.data = instance->kill_timer.data = instance;
     uv_signal_start(&instance->child_signal, on_child_signal, SIGCHLD);
     uv_poll_start(&instance->doorbell, UV_READABLE, on_doorbell);
+    // Otherwise it is read only when the process has ended.
+    instance->hears_chatter = uv_poll_init(loop, &instance->chatter_poll, instance->process.chatter_fd) == 0;
+    instance->chatter_poll.data = instance;
+    if (instance->hears_chatter) {
+        uv_poll_start(&instance->chatter_poll, UV_READABLE, on_chatter);
+    }
     uv_idle_start(&instance->stay_awake, on_first_turn);
 }
 

@@ -29,6 +29,7 @@ struct child {
     int region_fd;
     int input_fd;
     int output_fd;
+    int error_fd;
     int failure;  // an errno
 };
 
@@ -36,6 +37,7 @@ static void child_close(struct child *child) {
     fd_close(&child->region_fd);
     fd_close(&child->input_fd);
     fd_close(&child->output_fd);
+    fd_close(&child->error_fd);
 }
 
 static bool reset_signals(void) {
@@ -51,7 +53,8 @@ static bool place_descriptors(const struct child *child) {
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     // The region goes last, since one of the pipes may have its number.
     return dup2(child->input_fd, STDIN_FILENO) >= 0 && dup2(child->output_fd, STDOUT_FILENO) >= 0 &&
-           dup2(child->region_fd, ABI_REGION_FD) >= 0 && fcntl(ABI_REGION_FD, F_SETFD, 0) == 0;
+           dup2(child->error_fd, STDERR_FILENO) >= 0 && dup2(child->region_fd, ABI_REGION_FD) >= 0 &&
+           fcntl(ABI_REGION_FD, F_SETFD, 0) == 0;
 }
 
 static int child_run(void *argument) {
@@ -113,7 +116,7 @@ result launch_enclave(const struct launch_options *options, struct launched *out
     const struct enclave_command *command = options->command;
     char profile[sizeof SGX_PROFILE_VARIABLE "=" SGX_PROFILE_1];
     (void)snprintf(profile, sizeof profile, "%s=%s", SGX_PROFILE_VARIABLE, command->profile ? command->profile : "");
-    DEFER(child_close) struct child child = {.region_fd = -1, .input_fd = -1, .output_fd = -1};
+    DEFER(child_close) struct child child = {.region_fd = -1, .input_fd = -1, .output_fd = -1, .error_fd = -1};
     child.arguments[0] = (char *)command->program.text;
     child.arguments[1] = *command->application.text ? (char *)command->application.text : NULL;
     child.environment[0] = budget;
@@ -121,9 +124,9 @@ result launch_enclave(const struct launch_options *options, struct launched *out
     child.folder = command->folder.text;
     child.parent = getpid();
 
-    *out = (struct launched){.ring_fd = -1, .woken_fd = -1};
+    *out = (struct launched){.ring_fd = -1, .woken_fd = -1, .chatter_fd = -1};
     bool is_prepared = make_region(&child.region_fd, &out->region) && make_pipe(&child.input_fd, &out->ring_fd) &&
-                       make_pipe(&out->woken_fd, &child.output_fd);
+                       make_pipe(&out->woken_fd, &child.output_fd) && make_pipe(&out->chatter_fd, &child.error_fd);
     int failure = is_prepared ? child_start(&child, &out->pid) : errno;
     if (failure) {
         launched_free(out);
@@ -141,4 +144,5 @@ void launched_free(struct launched *launched) {
     }
     fd_close(&launched->ring_fd);
     fd_close(&launched->woken_fd);
+    fd_close(&launched->chatter_fd);
 }

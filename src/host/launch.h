@@ -16,8 +16,9 @@ struct launch_options {
 struct launched {
     pid_t pid;
     struct abi_region *region;
-    int ring_fd;   // we write here to wake it
-    int woken_fd;  // it writes here to wake us
+    int ring_fd;     // we write here to wake it
+    int woken_fd;    // it writes here to wake us
+    int chatter_fd;  // its standard error
 };
 
 // Returns as soon as the kernel has begun to load the program.

@@ -49,6 +49,15 @@ def test_the_last_failure_is_an_event_too(running_server, tmp_path):
     assert 'no "such"\nfile' in json.loads(refused.stderr)["message"]
 
 
+def test_what_an_enclaves_process_prints_becomes_events(tmp_path):
+    image = tmp_path / "noisy"
+    image.write_text("#!/bin/sh\nprintf 'first\\n\\033[31m%01500d\\nno end' 0 >&2\nexit 3\n")
+    image.chmod(0o700)
+    *printed, last = map(json.loads, serve_once(tmp_path, "--json", "--enclave-path", image).stderr.splitlines())
+    assert [event["message"] for event in printed] == ["first", "\x1b[31m" + "0" * 995, "0" * 505, "no end"]
+    assert ({event["event"] for event in printed}, last["event"]) == ({"enclave_output"}, "failed")
+
+
 def test_the_text_format_is_the_message_alone(start_server):
     assert re.search(r"^cloister: version \S+ is ready", start_server(log_format="text").log, re.MULTILINE)
 

@@ -8,7 +8,6 @@
 
 #include "heap.h"
 
-#include <poll.h>
 #include <sanitizer/lsan_interface.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -25,11 +24,8 @@ void __gcov_dump(void);
 // The sanitizers map memory, open files and trace the process. A filter that allowed all that would forbid nothing.
 result __wrap_lockdown_apply(struct err *err) {
     (void)err;
-    // Like the product, it must start although nobody reads the log.
-    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 0) {
-        (void)fputs("cloister: this enclave is a sanitized build for tests, without seccomp: give it no real data\n",
-                    stderr);
-    }
+    (void)fputs("cloister: this enclave is a sanitized build for tests, without seccomp: give it no real data\n",
+                stderr);
     return OK;
 }
 
