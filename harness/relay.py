@@ -1,5 +1,6 @@
 """Stands between the real host and each real enclave instance, to see what a host sees and do what a host could."""
 
+import contextlib
 import os
 import select
 import shlex
@@ -133,7 +134,9 @@ class Relay:
         os.ftruncate(region, REGION_BYTES)
         their_in, our_out = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         our_in, their_out = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        socket.send_fds(stub, [b"."], [region, their_in, their_out])
+        # The host may have killed it already. The link then finds both ends closed.
+        with contextlib.suppress(BrokenPipeError):
+            socket.send_fds(stub, [b"."], [region, their_in, their_out])
         os.close(their_in)
         os.close(their_out)
         return Link(self, RingEnd("enclave", *from_host), RingEnd("host", region, our_in, our_out))
