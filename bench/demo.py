@@ -65,7 +65,9 @@ def main() -> None:
         heading("Start a server, and a local HTTPS upstream for apps to fetch from")
         with (
             Upstream(authority.issue()) as upstream,
-            Server(folder, egress_ca=authority.pem_file, allow_private_egress=True, **AS_USERS_RUN_IT) as server,
+            Server(
+                folder, egress_ca=authority.pem_file, allow_private_egress=True, log_format="text", **AS_USERS_RUN_IT
+            ) as server,
         ):
             print(f"$ {shlex.join([str(CLOISTER), *server.arguments])}\n{server.log}listening on {server.url}")
             tour(server, upstream)
