@@ -1,7 +1,6 @@
 """Compares Cloister with nginx, `wasmtime serve` and workerd. Exits with 1 if a goal is missed."""
 
 import argparse
-import os
 import resource
 import sys
 
@@ -31,7 +30,6 @@ def _parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = _parse_arguments()
-    os.environ["OPENSSL_CONF"] = os.devnull  # a machine's own may prefer a slow group
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     run = Run()
