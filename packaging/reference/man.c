@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "parts.h"
 
 // What roff would drop, obey or turn into a typographic sign that cannot be pasted into a shell.
@@ -48,35 +49,10 @@ static void put_option(struct buf *out, const struct option *option) {
     put_meaning(out, option);
 }
 
-static const struct command *find_command(const char *name) {
-    const struct command *command = cli_commands;
-    while (command->name && strcmp(command_name(command).text, name) != 0) {
-        command++;
+static void put_options(struct buf *out, const struct command *command) {
+    for (size_t i = 0; command_option(command, i); i++) {
+        put_option(out, command_option(command, i));
     }
-    ASSERT(command->name);
-    return command;
-}
-
-// It takes the client options and no others.
-static const struct command *plain_client(void) {
-    return find_command("apps");
-}
-
-static bool has_option(const struct command *command, const struct option *option) {
-    size_t index = 0;
-    while (command_option(command, index) && command_option(command, index) != option) {
-        index++;
-    }
-    return command_option(command, index) != NULL;
-}
-
-static bool is_client(const struct command *command) {
-    for (size_t i = 0; command_option(plain_client(), i); i++) {
-        if (!has_option(command, command_option(plain_client(), i))) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static void put_command(struct buf *out, const struct command *command) {
@@ -88,12 +64,14 @@ static void put_command(struct buf *out, const struct command *command) {
     }
     buf_put_u8(out, '\n');
     put_text(out, command->summary);
-    buf_put_text(out, is_client(command) ? ".\nTakes the client options.\n" : ".\n");
-    const struct option *option = NULL;
-    for (size_t i = 0; (option = command_option(command, i)); i++) {
-        if (!is_client(command) || !has_option(plain_client(), option)) {
+    if (command->settings == client_settings) {
+        buf_put_text(out, ".\nTakes the client options.\n");
+        for (const struct option *option = command->options; option && option->name; option++) {
             put_option(out, option);
         }
+    } else {
+        buf_put_text(out, ".\n");
+        put_options(out, command);
     }
     buf_put_text(out, ".PP\nExample:\n");
     put_in_font(out, 'B', command->example);
@@ -107,17 +85,11 @@ void man_put_commands(struct buf *out) {
 }
 
 void man_put_client_options(struct buf *out) {
-    for (size_t i = 0; command_option(plain_client(), i); i++) {
-        put_option(out, command_option(plain_client(), i));
-    }
+    put_options(out, &(struct command){.settings = client_settings});
 }
 
 void man_put_settings(struct buf *out) {
-    const struct option *option = NULL;
-    for (size_t i = 0; (option = command_option(find_command("serve"), i)); i++) {
-        if (strcmp(option->name, "config") == 0 || strcmp(option->name, "json") == 0) {
-            continue;
-        }
+    for (const struct option *option = serve_settings; option->name; option++) {
         buf_put_text(out, ".TP\n");
         put_in_font(out, 'B', option->name);
         buf_put_text(out, " = ");
