@@ -122,18 +122,11 @@ bool args_is_from_command_line(const struct args *args, const char *name) {
     return origin_of(args, name) == ORIGIN_COMMAND_LINE;
 }
 
-static bool is_setting(const struct command *command, const struct option *option) {
-    const struct option *each = command->settings;
-    while (each && each->name && each != option) {
-        each++;
-    }
-    return each == option;
-}
-
 static result give_typed(struct args *args, const struct option *option, const char *value, struct err *err) {
     if (option->kind == OPTION_FLAG) {
         // --flag=false is there to overrule a variable or the file.
-        REQUIRE(!value || is_setting(args->command, option), err, ERR_MALFORMED, "--%s takes no value", option->name);
+        REQUIRE(!value || command_find_setting(args->command, option->name) == option, err, ERR_MALFORMED,
+                "--%s takes no value", option->name);
     } else {
         REQUIRE(value && (*value || option->may_be_empty), err, ERR_MALFORMED, "--%s needs a value: %s", option->name,
                 option->placeholder);

@@ -38,3 +38,12 @@ const struct option *command_find_option(const struct command *command, struct s
     }
     return option;
 }
+
+const struct option *command_find_setting(const struct command *command, const char *name) {
+    for (const struct option *option = command->settings; option && option->name; option++) {
+        if (strcmp(option->name, name) == 0) {
+            return option;
+        }
+    }
+    return NULL;
+}

@@ -52,6 +52,8 @@ extern const struct option options_of_all[];
 const struct option *command_option(const struct command *command, size_t index);
 // NULL if it has none of that name.
 const struct option *command_find_option(const struct command *command, struct slice name);
+// The same, among its settings alone.
+const struct option *command_find_setting(const struct command *command, const char *name);
 
 struct command_name {
     char text[32];

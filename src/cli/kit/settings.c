@@ -32,15 +32,6 @@ void settings_values_free(struct settings_values *values) {
     }
 }
 
-static const struct option *find_setting(const struct command *command, const char *name) {
-    for (const struct option *option = command->settings; option && option->name; option++) {
-        if (strcmp(option->name, name) == 0) {
-            return option;
-        }
-    }
-    return NULL;
-}
-
 // Also finds the nearest name.
 static bool is_any_commands_setting(const struct command *commands, struct suggestion *suggestion) {
     for (const struct command *command = commands; command->name; command++) {
@@ -105,7 +96,7 @@ static result warn_of_misspellings(const struct command *commands, struct err *e
         struct settings_name name = settings_name_of(variable);
         struct suggestion suggestion = {.typed = slice_from_text(name.text)};
         struct slice unprefixed = variable;
-        if (slice_skip_prefix(&unprefixed, "CLOISTER_") && !slice_is(variable, CONFIG_VARIABLE) &&
+        if (slice_skip_prefix(&unprefixed, VARIABLE_PREFIX) && !slice_is(variable, CONFIG_VARIABLE) &&
             !is_any_commands_setting(commands, &suggestion) && suggestion.best) {
             TRY(output_complain(err, "warning: %s is not a setting; did you mean %s?", PRINTABLE(variable),
                                 settings_variable_of(suggestion.best).text));
@@ -141,7 +132,7 @@ static result take_line(const struct reading *reading, struct slice *text, size_
     const struct command *command = reading->args->command;
     struct settings_line line;
     TRY(settings_line_take(text, &line, err));
-    const struct option *option = find_setting(command, settings_name_of(line.name).text);
+    const struct option *option = command_find_setting(command, settings_name_of(line.name).text);
     if (!option) {
         return line.name.len ? check_known(reading->commands, line.name, err) : OK;
     }

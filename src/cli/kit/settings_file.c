@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#define VARIABLE_PREFIX "CLOISTER_"
-
 static struct slice take_until(struct slice *in, struct slice ends) {
     size_t len = 0;
     while (len < in->len && !slice_contains(ends, in->data[len])) {

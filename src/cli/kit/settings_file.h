@@ -4,6 +4,8 @@
 #include "base/err.h"
 #include "base/slice.h"
 
+#define VARIABLE_PREFIX "CLOISTER_"
+
 struct settings_line {
     struct slice name;   // empty for a blank line or a comment
     struct slice value;  // without its quotes
