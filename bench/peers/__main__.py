@@ -1,7 +1,6 @@
 """Compares Cloister with nginx, `wasmtime serve` and workerd. Exits with 1 if a goal is missed."""
 
 import argparse
-import resource
 import sys
 
 from bench.peers.measure import measure, measure_computation, measure_idle
@@ -30,8 +29,6 @@ def _parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = _parse_arguments()
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     run = Run()
     for row in ROWS:
         if row.key in arguments.only:
