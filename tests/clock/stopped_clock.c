@@ -2,10 +2,8 @@
 // moves it: see tests/e2e/limits/stopped_clock.py.
 
 #include "base/defs.h"
+#include "mapped_file.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,13 +11,7 @@
 static const volatile uint64_t *shown_ns;
 
 __attribute__((constructor)) static void map_time(void) {
-    const char *path = getenv("STOPPED_CLOCK");
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    shown_ns = mmap(NULL, sizeof *shown_ns, PROT_READ, MAP_SHARED, fd, 0);
-    if (shown_ns == MAP_FAILED) {
-        abort();
-    }
-    close(fd);
+    shown_ns = map_file_named_by("STOPPED_CLOCK", sizeof *shown_ns);
 }
 
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp) {

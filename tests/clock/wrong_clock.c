@@ -1,10 +1,8 @@
 // Preloaded into a program, this shifts its clocks by the seconds in the file $WRONG_CLOCK: see harness/clocks.py.
-// The file is mapped, so that a test can move the clocks of an enclave that has locked itself down.
 
-#include <fcntl.h>
+#include "mapped_file.h"
+
 #include <stdint.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,13 +15,7 @@ static const volatile struct {
 } *shift;
 
 __attribute__((constructor)) static void map_shift(void) {
-    const char *path = getenv("WRONG_CLOCK");
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    shift = mmap(NULL, sizeof *shift, PROT_READ, MAP_SHARED, fd, 0);
-    if (shift == MAP_FAILED) {
-        abort();
-    }
-    close(fd);
+    shift = map_file_named_by("WRONG_CLOCK", sizeof *shift);
 }
 
 EXPORTED int clock_gettime(clockid_t clock_id, struct timespec *tp) {
